@@ -1,0 +1,23 @@
+"""The exceptions that users raise and catch."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """A bad study, setting or argument. Raised in the trial call, it ends the run with exit status 2."""
+
+
+class NotApplicable(Exception):
+    """Raised by a method, with the reason, where it does not apply. The cell is not a failure."""
+
+
+class RunError(RuntimeError):
+    """The run could not finish. What it had computed is kept."""
+
+
+def did_you_mean(word: object, choices: Iterable[object]) -> str:
+    """Return " Did you mean 'x'?" for the closest choice, or "" if none is close."""
+    by_lower_case = {str(choice).lower(): str(choice) for choice in choices}
+    close = get_close_matches(str(word).lower(), by_lower_case, n=1)
+    return f" Did you mean {by_lower_case[close[0]]!r}?" if close else ""

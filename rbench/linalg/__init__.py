@@ -1,0 +1,1 @@
+"""Small compiled kernels that the suites share."""

@@ -1,0 +1,84 @@
+"""What a Dataset of results says about itself: status codes and the description of its study."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from enum import IntEnum
+from typing import TYPE_CHECKING, Any
+
+from rbench.errors import InputError
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+
+class Status(IntEnum):
+    NOT_RUN = 0
+    OK = 1
+    FAILED = 2
+    TIMED_OUT = 3
+    CRASHED = 4
+    NOT_APPLICABLE = 5
+
+
+FAILURES = (Status.FAILED, Status.TIMED_OUT, Status.CRASHED)
+
+
+@dataclass(frozen=True, kw_only=True)
+class MethodInfo:
+    axes: list[str]  # the grid axes that it depends on; along the others its time and status are copies
+    target: str = ""
+    settings: dict[str, Any] = field(default_factory=dict)
+    oracle: bool = False
+    current: bool = True  # false for an old version (`mine@3fa2b1c9`) or a method that left the study
+
+
+@dataclass(frozen=True, kw_only=True)
+class MetricInfo:
+    aggregate: str = "mean"  # mean, rms, median, or function: see the variable `<metric>_replicates`
+    better: str = "lower"
+    dims: list[str] = field(default_factory=list)
+    range: list[float | None] = field(default_factory=lambda: [None, None])
+    pad: str = "nan"  # "last": a short trace, NaN in the store, is read as holding its last value
+    timing: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class StudyInfo:
+    """The study of the latest run, as plain data."""
+
+    name: str
+    methods: dict[str, MethodInfo]  # by label, in the study's order, then those that are not current
+    metrics: dict[str, MetricInfo]  # the first is the primary one
+    realizations: int
+    baseline: str
+    axes: list[str] = field(default_factory=list)
+    method_axes: list[str] = field(default_factory=list)  # taken by methods and not by the problem
+    examples: dict[str, int] = field(default_factory=dict)  # variable: how many realizations it keeps
+    references: dict[str, str] = field(default_factory=dict)  # variable: the metric that it is a curve for
+    seed: int = 0
+    precision: float | None = None
+    description: str = ""
+    source: str = ""
+    notes: list[str] = field(default_factory=list)
+    labels: dict[str, str] = field(default_factory=dict)
+    figures: dict[str, Any] = field(default_factory=dict)
+    claims: list[Any] = field(default_factory=list)
+    config: str = ""  # the resolved study, as YAML
+    command: str = ""  # reproduces the run; empty for a study built in Python
+
+    def to_json(self) -> str:
+        return json.dumps(asdict(self))
+
+    @staticmethod
+    def from_json(text: str) -> "StudyInfo":
+        fields = json.loads(text)
+        fields["methods"] = {label: MethodInfo(**info) for label, info in fields["methods"].items()}
+        fields["metrics"] = {name: MetricInfo(**info) for name, info in fields["metrics"].items()}
+        return StudyInfo(**fields)
+
+
+def describe(results: "xr.Dataset") -> StudyInfo:
+    """Return the study that `results` came from."""
+    if "study" not in results.attrs:
+        raise InputError("this Dataset does not describe its study. Open results with rbench.load(out).")
+    return StudyInfo.from_json(results.attrs["study"])
