@@ -1,0 +1,77 @@
+"""What a leaderboard ranks: methods, split by the values of the axes that only methods take."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from rbench.analysis.sample import Reader, is_failure, load
+from rbench.analysis.selection import plain
+from rbench.errors import InputError, did_you_mean
+from rbench.store.view import Status
+
+
+@dataclass(frozen=True)
+class Entry:
+    method: str
+    settings: dict[str, Any]
+    rows: np.ndarray  # its row, in a Sample without axes of its own, at each of the problem's grid points
+    calls: int  # that ended in a value or a failure; copies along an axis count once
+    failed: int
+    seconds: float  # the mean of its successful calls
+
+    @property
+    def label(self) -> str:
+        return " ".join([self.method, *(f"{axis}={plain(value)}" for axis, value in self.settings.items())])
+
+
+def point_axes(reader: Reader) -> list[str]:
+    return [axis for axis in reader.axes if axis not in reader.info.method_axes]
+
+
+@np.errstate(all="ignore")
+def entries_of(reader: Reader) -> list[Entry]:
+    shape = reader.status.shape[:-1]
+    rows = np.arange(np.prod(shape)).reshape(shape)
+    coords = {axis: reader.results[axis].values.tolist() for axis in reader.axes}
+    seconds = reader.results["seconds"].transpose(*reader.dims, "realization")
+    entries = []
+    for method in reader.chosen:
+        index = reader.labels.index(method)
+        takes = reader.info.methods[method].axes
+        copies = tuple(position for position, axis in enumerate(reader.axes) if axis not in takes)
+        ok = reader.status[index] == Status.OK.value
+        failed = is_failure(reader.status[index]).any(copies, keepdims=True)
+        calls = np.count_nonzero(failed | ok.any(copies, keepdims=True), -1)
+        failures, successes = np.count_nonzero(failed, -1), np.count_nonzero(ok, -1)
+        total = np.sum(load(seconds[index]), -1, where=ok)
+        own = [axis for axis in reader.axes if axis in reader.info.method_axes and axis in takes]
+        for position in np.ndindex(*(len(coords[axis]) for axis in own)):
+            at = dict(zip(own, position, strict=True))
+            key = tuple(
+                at.get(axis, 0) if axis in reader.info.method_axes else slice(None) for axis in reader.axes
+            )
+            entries.append(
+                Entry(
+                    method,
+                    {axis: coords[axis][at[axis]] for axis in own},
+                    np.ravel(rows[index][key]),
+                    int(np.asarray(calls)[key].sum()),
+                    int(np.asarray(failures)[key].sum()),
+                    float(np.asarray(total)[key].sum() / np.asarray(successes)[key].sum()),
+                )
+            )
+    return entries
+
+
+def baseline_of(reader: Reader, entries: list[Entry], baseline: str | None) -> Entry | None:
+    """Find an entry by its label, or a method's first. If `only` left the study's out, take the first entry."""
+    wanted = baseline or reader.info.baseline
+    found = next((entry for entry in entries if wanted in (entry.label, entry.method)), None)
+    if found is None and baseline is not None:
+        labels = [entry.label for entry in entries]
+        raise InputError(
+            f"baseline: there is no method {baseline!r}. The results have {', '.join(reader.chosen)}."
+            + did_you_mean(baseline, labels)
+        )
+    return found or next(iter(entries), None)

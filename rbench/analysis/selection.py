@@ -1,0 +1,158 @@
+"""The parts that declarations of figures and claims share: names, numbers and `where`."""
+
+import math
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import yaml
+
+from rbench.errors import InputError, did_you_mean
+from rbench.store.view import StudyInfo
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+
+class Absent(Exception):
+    """A declaration is well formed, but about something that this run does not have."""
+
+
+def plain(value: Any) -> str:
+    """Write an axis value briefly."""
+    return f"{value:.12g}" if isinstance(value, float) else str(value)
+
+
+def is_number(value: Any) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool) and not math.isnan(value)
+
+
+def as_list(value: Any) -> list[Any]:
+    return [] if value is None else list(value) if isinstance(value, list | tuple) else [value]
+
+
+def names(value: Any, key: str) -> list[str]:
+    if not all(isinstance(name, str) for name in as_list(value)):
+        raise InputError(f"{key} takes a name or a list of names, not {value!r}.")
+    return list(dict.fromkeys(as_list(value)))
+
+
+def one_of(value: Any, choices: Collection[Any], what: str) -> Any:
+    if not any(value == choice for choice in choices):
+        listed = ", ".join(map(str, choices)) or "none"
+        raise InputError(f"there is no {what} {value!r}. There are: {listed}." + did_you_mean(value, choices))
+    return value
+
+
+def keyed(declaration: Any, keys: Collection[str]) -> dict[str, Any]:
+    """Return a mapping's entries that are not null, refusing unknown keys."""
+    if not isinstance(declaration, Mapping):
+        raise InputError(f"expected keys and values, not {declaration!r}.")
+    return {one_of(key, keys, "key"): value for key, value in declaration.items() if value is not None}
+
+
+def bounds(value: Any, key: str) -> tuple[float | None, float | None]:
+    """Read `[low, high]`, of which either may be null."""
+    ends = as_list(value)
+    if len(ends) != 2 or not all(end is None or is_number(end) for end in ends) or ends == [None, None]:
+        raise InputError(f"{key} takes two numbers, [low, high], not {value!r}.")
+    return ends[0], ends[1]
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """The names that a study's declarations may use."""
+
+    info: StudyInfo
+
+    @cached_property
+    def config(self) -> dict[str, Any]:
+        config = yaml.load(self.info.config, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+        return config if isinstance(config, dict) else {}
+
+    def known(self, name: Any, choices: Collection[str], what: str, sections: Iterable[str]) -> str:
+        """Return the name if it is one of `choices`. One that the study sets to null is absent, not wrong."""
+        if isinstance(name, str) and name not in choices:
+            for section in sections:
+                entries = self.config.get(section)
+                if isinstance(entries, dict) and entries.get(name, ...) is None:
+                    raise Absent(f"this run has no {what} {name!r}")
+        return one_of(name, choices, what)
+
+    def metric(self, name: Any) -> str:
+        if name is None:
+            return next(iter(self.info.metrics))
+        return self.known(name, [*self.info.metrics, "seconds"], "metric", ["metrics"])
+
+    def axis(self, name: Any, variables: Iterable[str]) -> str:
+        """Check an axis of any of these variables. Those of examples and of functions are known only later."""
+        axes = list(self.info.axes)
+        for variable in variables:
+            metric = self.info.metrics.get(variable)
+            if isinstance(name, str) and (
+                variable in self.info.examples or (metric and metric.aggregate == "function")
+            ):
+                return name
+            axes += metric.dims if metric else []
+        return self.known(name, dict.fromkeys(axes), "axis", ["grid"])
+
+    def where(self, where: Any, variables: Collection[str]) -> dict[str, Any]:
+        if not isinstance(where or {}, Mapping):
+            raise InputError(f"where takes axes and their values, such as {{n: 100}}, not {where!r}.")
+        for axis, wanted in (where or {}).items():
+            self.axis(axis, variables)
+            if isinstance(wanted, Mapping):
+                if not all(map(is_number, keyed(wanted, ["min", "max"]).values())):
+                    raise InputError(f"the range of {axis!r} takes numbers, not {dict(wanted)!r}.")
+            elif not as_list(wanted) or not all(
+                isinstance(one, str | int | float) for one in as_list(wanted)
+            ):
+                raise InputError(f"{axis!r} takes a value, a list or {{min: ..., max: ...}}, not {wanted!r}.")
+        return dict(where or {})
+
+
+def positions(axis: str, labels: list[Any], wanted: Any, *, strict: bool) -> int | list[int]:
+    """Find what `where` asks of one axis. Unless `strict`, a list may name values that are not there."""
+    if isinstance(wanted, Mapping):
+        if not all(map(is_number, labels)):
+            raise InputError(f"{axis!r} has labels, so it takes no range. List the values instead.")
+        low, high = (wanted.get(end) for end in ("min", "max"))
+        found = [
+            index
+            for index, label in enumerate(labels)
+            if (low is None or label >= low or _same(label, low))
+            and (high is None or label <= high or _same(label, high))
+        ]
+    else:
+        found = []
+        for value in as_list(wanted):
+            matches = [index for index, label in enumerate(labels) if _same(label, value)]
+            if not matches and labels and value in ("first", "last"):
+                matches = [0 if value == "first" else len(labels) - 1]
+            if not matches and strict:
+                hint = did_you_mean(value, labels) if isinstance(value, str) else ""
+                raise Absent(
+                    f"this run has no {axis} = {plain(value)}" + (f" ({hint.strip()})" if hint else "")
+                )
+            found += matches[:1]
+    if not found:
+        raise Absent(f"this run has no {axis} in {wanted}")
+    return list(dict.fromkeys(found)) if isinstance(wanted, Mapping | list | tuple) else found[0]
+
+
+def _same(label: Any, value: Any) -> bool:
+    if is_number(label) and is_number(value):
+        return math.isclose(label, value, rel_tol=1e-12)
+    return str(label).lower() == str(value).lower() if isinstance(value, bool) else str(label) == str(value)
+
+
+def select(array: "xr.DataArray", where: Mapping[str, Any], *, strict: bool = True) -> "xr.DataArray":
+    """Apply `where` to the axes that the array has. A single value leaves a scalar coordinate."""
+    return array.isel(
+        {
+            axis: positions(axis, array[axis].values.tolist(), wanted, strict=strict)
+            for axis, wanted in where.items()
+            if axis in array.dims
+        }
+    )

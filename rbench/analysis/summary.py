@@ -1,0 +1,141 @@
+"""Each method's aggregate at each point, with its standard error and interval."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from rbench.analysis.influence import Linear, linearize
+from rbench.analysis.intervals import ALPHA, Estimate, median_interval, rate_interval
+from rbench.analysis.sample import Reader, Sample, blocks
+from rbench.store.view import MetricInfo
+
+STATISTICS = ("value", "se", "low", "high", "count", "failed", "dominated")
+Summary = dict[str, xr.DataArray]  # by statistic; no Dataset, as an axis may be called `count`
+
+
+def aggregate(
+    results: xr.Dataset, metric: str | None = None, *, only: Sequence[str] | None = None
+) -> xr.Dataset:
+    """Aggregate one metric (by default the primary one) over realizations.
+
+    Returns `value`, its standard error `se`, the 95% interval `low` to `high`, the `count` of values, the
+    number of `failed` cells, and whether a few realizations have `dominated` the spread, each over
+    (estimator, *grid axes, *the metric's axes). Failed cells are left out, so compare methods that fail
+    with `leaderboard` or `compare`.
+    """
+    reader = Reader(results, only)
+    summary = summary_of(reader.sample(metric or reader.metrics[0]), reader.chosen)
+    names = {dim: axis_column(dim, STATISTICS) for dim in summary["value"].dims if dim in STATISTICS}
+    return xr.Dataset({name: array.rename(names) for name, array in summary.items()})
+
+
+def summarize(results: xr.Dataset, *, only: Sequence[str] | None = None) -> pd.DataFrame:
+    """Return `aggregate` of every metric as one table: estimator, the axes, metric, value, se, ..."""
+    reader = Reader(results, only)
+    return summary_table({name: summary_of(reader.sample(name), reader.chosen) for name in reader.metrics})
+
+
+def summary_of(sample: Sample, methods: Sequence[str]) -> Summary:
+    ids = sample.ids.sel(estimator=list(methods))
+    flat = ids.values.ravel()
+    columns = {name: np.empty(len(flat)) for name in ("value", "se", "low", "high")}
+    columns |= {"count": np.empty(len(flat), int), "dominated": np.empty(len(flat), bool)}
+    binary = np.empty(len(flat), bool)
+    for block in blocks(len(flat), sample.length):
+        values = sample.table.rows(flat[block])
+        linear = linearize(values, sample.metric.aggregate, sample.successes(flat[block]))
+        for name, column in describe_rows(values, linear, sample.metric).items():
+            columns[name][block] = column
+        binary[block] = _is_binary(values)
+    if sample.metric.aggregate == "mean" and binary.all() and (columns["value"] > 0).any():
+        never = columns["value"] == 0  # the other rows show that this is a rate, not an exact zero
+        columns["high"][never] = rate_interval(columns["value"][never], columns["count"][never], ALPHA)[1]
+    columns["failed"] = sample.failures(flat)
+    return {name: ids.copy(data=columns[name].reshape(ids.shape)) for name in STATISTICS}
+
+
+@np.errstate(all="ignore")
+def describe_rows(
+    values: np.ndarray, linear: Linear, metric: MetricInfo, alpha: float = ALPHA
+) -> dict[str, np.ndarray]:
+    """Return the statistics of rows of a Sample, given their `linearize`."""
+    estimate = linear.estimate()
+    value, count = estimate.value, estimate.count
+    least = np.fmin.reduce(values, -1)
+    dominated = np.zeros(value.shape, bool)
+    if metric.aggregate == "median":
+        low, high = median_interval(np.sort(values, -1), count, alpha)
+    elif metric.aggregate == "function":
+        low, high = estimate.interval(alpha)
+        if alpha >= ALPHA:  # the replicates show the function's range, but do not reach farther tails
+            low, high = np.maximum(low, least), np.minimum(high, np.fmax.reduce(values, -1))
+    else:
+        dominated = _dominated(linear, estimate)
+        if metric.aggregate == "rms":
+            square = Estimate(value**2, 2 * value * estimate.se, estimate.skew, count)
+            low, high = np.sqrt(np.maximum(square.interval(alpha), 0))
+        else:
+            low, high = estimate.interval(alpha)
+            rate = _is_binary(values) & (count > 1) & ((value > 0) | (list(metric.range) == [0, 1]))
+            low, high = np.where(rate, rate_interval(value, count, alpha), (low, high))
+            dominated &= ~rate
+    low, high = keep_in_range(value, low, high, metric, least >= 0)
+    return {
+        "value": value,
+        "se": estimate.se,
+        "low": low,
+        "high": high,
+        "count": count,
+        "dominated": dominated,
+    }
+
+
+def keep_in_range(
+    value: np.ndarray, low: np.ndarray, high: np.ndarray, metric: MetricInfo, positive: np.ndarray | bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """Cut intervals at the metric's range. If it names no lower end, that is 0 for values of one sign."""
+    bottom, top = metric.range
+    floor = np.where(positive, 0, -np.inf) if bottom is None else bottom
+    ceiling = np.inf if top is None else top
+    return np.minimum(np.maximum(low, floor), value), np.maximum(np.minimum(high, ceiling), value)
+
+
+def _is_binary(values: np.ndarray) -> np.ndarray:
+    def only_zero_or_one(part: np.ndarray) -> np.ndarray:
+        return ((part == 0) | (part == 1) | np.isnan(part)).all(-1)
+
+    likely = only_zero_or_one(values[..., :8])
+    return only_zero_or_one(values) if likely.any() else likely
+
+
+def _dominated(linear: Linear, estimate: Estimate) -> np.ndarray:
+    """Whether under five realizations, and under a tenth of them, carry the variance."""
+    shares = np.square(linear.terms / estimate.se[..., None])
+    return 1 / np.vecdot(shares, shares) < np.minimum(5, estimate.count / 10)
+
+
+def axis_column(axis: Any, taken: Iterable[str]) -> str:
+    return f"axis_{axis}" if axis in taken else str(axis)
+
+
+def summary_table(summaries: dict[str, Summary]) -> pd.DataFrame:
+    """Stack the metrics' summaries. A method has rows for a metric unless it is plain that none applies."""
+    frames = []
+    for metric, summary in summaries.items():
+        layout = summary["value"]
+        columns: dict[str, Any] = {}
+        for dim, index in zip(layout.dims, np.indices(layout.shape).reshape(layout.ndim, -1), strict=True):
+            labels = layout[dim].values[index]
+            columns[axis_column(dim, ("metric", *STATISTICS))] = (
+                pd.array(labels) if labels.dtype.kind in "iub" else labels
+            )
+        columns |= {"metric": metric} | {name: array.values.ravel() for name, array in summary.items()}
+        rest = layout.dims[1:]
+        applies = (summary["count"] + summary["failed"]).any(rest).broadcast_like(layout)
+        frames.append(pd.DataFrame(columns)[applies.values.ravel()])
+    table = pd.concat(frames, ignore_index=True)
+    last = ["metric", *STATISTICS]
+    return table[[column for column in table if column not in last] + last]

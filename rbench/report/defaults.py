@@ -1,0 +1,67 @@
+"""The figures of a study that declares none, and error against time."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from rbench.analysis.ranking import Board
+from rbench.analysis.sample import Reader
+from rbench.report.declarations import FigureSpec
+from rbench.report.findings import Report
+from rbench.report.panels import Curve, Panel, Plot
+from rbench.report.plots import Plotter
+
+DEFAULT_PANELS = 6
+TIME_FIGURE = "error_vs_time"
+
+
+def default_plot(report: Report, reader: Reader, metric: str, name: str) -> Plot:
+    """Draw a metric along its longest axis, with logarithmic scales where the numbers span decades."""
+    layout = report.summaries[metric]["value"]
+    longest = max(layout.dims[1:], key=layout.sizes.__getitem__, default=None)
+    lines = [
+        axis for axis in report.info.method_axes if axis != longest and 1 < layout.sizes.get(axis, 0) <= 4
+    ]
+    spec = FigureSpec(name=name, variables=[metric], lines=lines[:1], caption=f"{report.names(metric)}.")
+    plot = Plotter(report, reader, spec, DEFAULT_PANELS).plot()
+    curves = [curve for panel in plot.panels for curve in panel.curves]
+    x = np.unique(curves[0].x)
+    log = ["x"] if _spans(x, 16) and len(x) > 2 and np.median(x) < (x[0] + x[-1]) / 3 else []
+    log += ["y"] if _spans(np.concatenate([curve.y for curve in curves]), 8 if log else 30) else []
+    return replace(plot, spec=replace(spec, log=log))
+
+
+def time_plot(report: Report, board: Board, name: str) -> Plot | None:
+    """Draw the leaderboard's values against the time of a call."""
+    value, low, high = (board.columns[column][:, -1] for column in ("value", "low", "high"))
+    seconds = np.array([entry.seconds for entry in board.entries])
+    methods = np.array([entry.method for entry in board.entries])
+    shown = np.isfinite(value) & (seconds > 0)
+    if shown.sum() < 2:
+        return None
+    curves = [
+        Curve(
+            label=report.names.method(method),
+            method=method,
+            x=seconds[own],
+            y=value[own],
+            band=(low[own], high[own]),
+            role="points",
+        )
+        for method in dict.fromkeys(methods[shown].tolist())
+        for own in [shown & (methods == method)]
+    ]
+    label = report.names(board.metric)
+    spec = FigureSpec(
+        name=name,
+        variables=[board.metric],
+        x_metric="seconds",
+        log=["x", "y"] if _spans(value[shown], 30) else ["x"],
+        caption=f"{label}, as on the leaderboard, against the time of a call.",
+    )
+    return Plot(spec, [Panel(xlabel=report.names("seconds"), ylabel=label, curves=curves)])
+
+
+def _spans(values: np.ndarray, ratio: float) -> bool:
+    values = values[np.isfinite(values)]
+    return bool(len(values) and values.min() > 0 and values.max() >= ratio * values.min())

@@ -1,0 +1,116 @@
+"""Everything that a report says, worked out once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from rbench.analysis.assertions import claim_table, judge_claim
+from rbench.analysis.entries import Entry, baseline_of, entries_of
+from rbench.analysis.ranking import Board, board_of, ranked_metrics
+from rbench.analysis.sample import Reader, load
+from rbench.analysis.selection import Vocabulary
+from rbench.analysis.summary import Summary, summary_of
+from rbench.report.wording import Names, counted
+from rbench.store.view import Status, StudyInfo
+
+
+@dataclass(frozen=True)
+class Report:
+    folder: Path
+    info: StudyInfo
+    entries: list[Entry]
+    baseline: Entry | None
+    summaries: dict[str, Summary]
+    boards: dict[str, Board]  # the primary metric's first
+    claims: pd.DataFrame
+    extent: str  # how many realizations and grid points
+    warnings: list[str]
+
+    @property
+    def page(self) -> Path:
+        return self.folder / "index.html"
+
+    @property
+    def names(self) -> Names:
+        return Names(self.info)
+
+
+def analyse(reader: Reader, folder: Path, baseline: str | None) -> Report:
+    """Go through the metrics one at a time, so that each is read once and only one is held."""
+    info = reader.info
+    entries = entries_of(reader)
+    base = baseline_of(reader, entries, baseline)
+    vocabulary = Vocabulary(info)
+    summaries, boards, claims = {}, {}, {}
+    for name in reader.metrics:
+        summaries[name] = summary_of(reader.sample(name), reader.chosen)
+        if name in ranked_metrics(reader):
+            boards[name] = board_of(reader, name, entries, base)
+        for number, claim in enumerate(info.claims):
+            if (claim.get("metric") or reader.metrics[0]) == name:
+                claims[number] = judge_claim(reader, vocabulary, claim)
+    rows = [
+        claims.get(number) or judge_claim(reader, vocabulary, claim)
+        for number, claim in enumerate(info.claims)
+    ]
+    planned = _planned(reader)
+    warnings = [*_progress(reader, planned), *_cautions(reader, summaries)]
+    return Report(
+        folder, info, entries, base, summaries, boards, claim_table(rows), _extent(reader, planned), warnings
+    )
+
+
+def _planned(reader: Reader) -> np.ndarray:
+    """Return the number of realizations that each grid point is to have."""
+    shape = reader.status.shape[1:-1]
+    if "planned" not in reader.results:
+        return np.full(shape, reader.length)
+    planned = np.nan_to_num(load(reader.results["planned"].transpose(*reader.axes)))
+    return np.where(planned > 0, np.minimum(planned, reader.length), reader.length).astype(int)
+
+
+def _extent(reader: Reader, planned: np.ndarray) -> str:
+    least, most = int(planned.min()), int(planned.max())
+    text = (f"{least:,} to " if least < most else "") + counted(most, "realization")
+    text += f" at each of {planned.size:,} grid points" if planned.size > 1 else ""
+    return text + (f", to a precision of {100 * reader.info.precision:g}%" if reader.info.precision else "")
+
+
+def _progress(reader: Reader, planned: np.ndarray) -> list[str]:
+    done = total = 0
+    for method in reader.chosen:
+        takes = reader.info.methods[method].axes
+        copies = tuple(position for position, axis in enumerate(reader.axes) if axis not in takes)
+        run = np.count_nonzero(reader.status[reader.labels.index(method)] != Status.NOT_RUN.value, -1)
+        done += int(np.minimum(run, planned).max(copies).sum())
+        total += int(planned.max(copies).sum())
+    return [f"Partial results: {done:,} of {total:,} cells have run."] if done < total else []
+
+
+def _cautions(reader: Reader, summaries: dict[str, Summary]) -> list[str]:
+    names, cautions = Names(reader.info), []
+    for metric, summary in summaries.items():
+        if reader.metric(metric).aggregate == "function" and f"{metric}_replicates" not in reader.results:
+            cautions.append(f"{names(metric)} is aggregated at the end of a run, so it has no values yet.")
+        elif error := reader.results.get(f"{metric}_replicates", summary["value"]).attrs.get("error"):
+            cautions.append(f"Some values are missing: {error}.")
+        dominated, rest = summary["dominated"], summary["dominated"].dims[1:]
+        methods = dominated["estimator"].values[dominated.any(rest).values]
+        if len(methods) and not reader.metric(metric).timing:
+            where = (
+                f" in {int(dominated.sum()):,} of {int((summary['count'] > 0).sum()):,} values"
+                if rest
+                else ""
+            )
+            cautions.append(
+                f"A few realizations dominate {names(metric)}{where} ({_listed([*map(names.method, methods)])}), "
+                "so those intervals may be too narrow."
+            )
+    return cautions
+
+
+def _listed(items: Sequence[str], most: int = 6) -> str:
+    return ", ".join(items[:most]) + (f" and {len(items) - most} more" if len(items) > most else "")

@@ -1,0 +1,96 @@
+"""The HTML pages. They hold their pictures and styles, and run no script."""
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+import jinja2
+
+from rbench.report.findings import Report
+from rbench.report.panels import Plot
+from rbench.report.tables import Table, standings
+from rbench.report.wording import evidence
+from rbench.store.view import Status
+
+MOST_FAILURES = 100
+
+
+@dataclass(frozen=True)
+class Picture:
+    plot: Plot
+    png: str  # base64
+    size: tuple[int, ...]
+    wide: bool
+
+
+def report_page(
+    report: Report,
+    tables: dict[str, tuple[Table, Table | None]],
+    pictures: list[Picture],
+    skipped: list[str],
+    failures: Sequence[dict[str, Any]],
+    provenance: Sequence[dict[str, Any]],
+) -> str:
+    names = report.names
+    problems = [
+        {
+            **failure,
+            "kind": Status(failure["status"]).name.lower().replace("_", " "),
+            "at": names.point(failure.get("point") or {}),
+        }
+        for failure in sorted(
+            failures, key=lambda failure: (failure["status"] == Status.NOT_APPLICABLE, -failure["count"])
+        )
+    ]
+    return _render(
+        "report.html",
+        title=report.info.name,
+        report=report,
+        info=report.info,
+        names=names,
+        tables=list(tables.values()),
+        claims=[{**claim, "evidence": evidence(claim, names)} for claim in report.claims.to_dict("records")],  # type: ignore[dict-item]
+        pictures=pictures,
+        skipped=skipped,
+        failed=sum(entry.failed for entry in report.entries),
+        problems=problems[:MOST_FAILURES],
+        more_problems=max(0, len(problems) - MOST_FAILURES),
+        runs=[
+            {key.replace("_", " "): _as_text(value) for key, value in run.items() if value not in (None, "")}
+            for run in provenance
+        ],
+    )
+
+
+def index_page(folder: Path, entries: Iterable[tuple[str, Report | None, str | None]]) -> str:
+    rows = []
+    for name, report, error in entries:
+        row: dict[str, Any] = {"name": name, "error": error, "report": report}
+        if report is not None:
+            board = next(iter(report.boards.values()))
+            best = [
+                report.names.entry(entry) for entry, standing in standings(board) if standing["place"] == 1
+            ]
+            row |= {
+                "link": quote(Path(os.path.relpath(report.page, folder)).as_posix()),
+                "best": ", ".join(best[:4]) + (f" and {len(best) - 4} more" if len(best) > 4 else ""),
+                "verdicts": report.claims["verdict"].value_counts().to_dict(),
+                "failed": sum(entry.failed for entry in report.entries),
+            }
+        rows.append(row)
+    return _render("index.html", title="Experiments", rows=rows)
+
+
+def _as_text(value: Any) -> str:
+    if isinstance(value, dict):
+        return ", ".join(f"{key} {_as_text(part)}" for key, part in value.items())
+    return ", ".join(map(_as_text, value)) if isinstance(value, list) else str(value)
+
+
+def _render(template: str, **values: Any) -> str:
+    loader = jinja2.FileSystemLoader(Path(__file__).with_name("templates"))
+    environment = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    return environment.get_template(template).render(values)

@@ -1,0 +1,84 @@
+"""The leaderboard and the claims' verdicts, in 80 columns."""
+
+from rich import box
+from rich.console import Console
+from rich.table import Table as RichTable
+from rich.text import Text
+
+from rbench.report.findings import Report
+from rbench.report.tables import Cell, Table, leaderboard_table, standings, value_cell
+from rbench.report.wording import NONE, evidence
+
+MOST_ROWS = 20
+_STYLES = {"better": "green", "worse": "red", "holds": "green", "does not hold": "red", "unclear": "yellow"}
+
+
+def show(report: Report, console: Console) -> None:
+    """Print the primary metric's leaderboard, the other metrics' values, the claims and any warnings."""
+    console.print(Text.assemble((report.info.name, "bold"), f": {report.extent}"))
+    board = next(iter(report.boards.values()), None)
+    if board is not None and board.entries:
+        table = leaderboard_table(report, board, compact=True, most=MOST_ROWS)
+        unused = {"Difference"} if "Ratio" in table.header else set()
+        unused |= set() if any(entry.failed for entry in board.entries) else {"Failed"}
+        _print(table.without(unused), console)
+    else:
+        console.print("No results yet.")
+    for table in _other_metrics(report):
+        _print(table, console)
+    if len(report.claims):
+        claims = RichTable.grid(padding=(0, 2))
+        claims.add_column(no_wrap=True)
+        claims.add_column(overflow="fold")
+        for claim in report.claims.to_dict("records"):
+            text = Text(claim["claim"])
+            if claim["verdict"] != "holds":
+                text.append(f" {evidence(claim, report.names)}", "dim")
+            claims.add_row(Text(claim["verdict"], _STYLES.get(claim["verdict"], "dim")), text)
+        console.print(Text("\nClaims", "bold"), claims)
+    if report.warnings:
+        console.print()
+    for warning in report.warnings:
+        console.print(Text(warning, "yellow"))
+
+
+def _other_metrics(report: Report, across: int = 4) -> list[Table]:
+    boards = [board for board in list(report.boards.values())[1:] if board.columns["count"].any()]
+    if len(report.entries) > MOST_ROWS:
+        return []
+    tables = []
+    for start in range(0, len(boards), across):
+        group = boards[start : start + across]
+        cells = [
+            {entry.label: value_cell(report, board, row, compact=True) for entry, row in standings(board)}
+            for board in group
+        ]
+        rows = [
+            [
+                Cell(report.names.entry(entry)),
+                *(column.get(entry.label, Cell(NONE, True)) for column in cells),
+            ]
+            for entry in report.entries
+            if any(entry.label in column for column in cells)
+        ]
+        tables.append(Table("", ["Method", *(report.names(board.metric) for board in group)], rows))
+    return tables
+
+
+def _print(table: Table, console: Console) -> None:
+    grid = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
+    for column, (title, numeric) in enumerate(zip(table.header, table.numeric, strict=True)):
+        longest = max((len(word) for row in table.rows for word in row[column].text.split()), default=0)
+        grid.add_column(
+            Text("#" if title == "Place" else title),
+            justify="right" if numeric else "left",
+            overflow="fold",
+            min_width=min(longest, 14),
+            no_wrap=title in ("Place", "Value", "Verdict", "Wins", "Time"),
+        )
+    for row in table.rows:
+        styles = ("bold" if cell.bold else _STYLES.get(cell.text, "") for cell in row)
+        grid.add_row(*(Text(cell.text + cell.marks, style) for cell, style in zip(row, styles, strict=True)))
+    console.print(Text(f"\n{table.title}".rstrip(), "bold"), grid)
+    if table.footnotes:
+        console.print(Text(" ".join(table.footnotes), "dim"))
