@@ -8,7 +8,7 @@ _HOMES = {
     "summarize": "summary",
     "leaderboard": "ranking",
     "compare": "ranking",
-    "check_claims": "assertions",
+    "check_claims": "claims",
     "checkpoints": "precision",
     "precise_enough": "precision",
     "bootstrap_aggregate": "bootstrap",

@@ -52,7 +52,7 @@ def bootstrap_aggregate(
         shape = next(iter(found.values())).shape[1:] if found else estimate.shape
         if estimate.ndim != len(dims) or estimate.shape != shape:
             raise InputError(
-                f"the aggregate of {metric!r} returned an array of shape {estimate.shape}. It must have one axis "
+                f"the aggregate of {metric!r} returned shape {estimate.shape}. It must have one axis "
                 f"for each of its dims ({', '.join(dims) or 'none are named'}) and the same shape everywhere."
             )
         found[cell] = _resample(function, estimate, values, usable, replicates, reader.info.seed)
@@ -65,7 +65,7 @@ def bootstrap_aggregate(
     )
     array = np.full((replicates + 1, *reader.status.shape[:-1], *shape), np.nan)
     for cell, rows in found.items():
-        array[:, *cell] = rows
+        np.moveaxis(array, 0, len(cell))[cell] = rows
     labels = {dim: sample.ids[dim].values for dim in reader.dims}
     labels |= {
         dim: _labels(metric, dim, coords.get(dim), size) for dim, size in zip(dims, shape, strict=True)
@@ -101,6 +101,6 @@ def _labels(metric: str, dim: str, declared: Any, size: int) -> np.ndarray:
         return (declared or {}).get("start", 0) + (declared or {}).get("step", 1) * np.arange(size)
     if len(declared) != size:
         raise InputError(
-            f"the aggregate of {metric!r} returned {size} values along {dim!r}, which has {len(declared)} coords."
+            f"the aggregate of {metric!r} has {size} values along {dim!r}, and {len(declared)} coords."
         )
     return np.asarray(declared)

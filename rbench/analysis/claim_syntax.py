@@ -156,4 +156,4 @@ def _check_given(given: Any, config: dict[str, Any]) -> None:
         for key in str(path).split("."):
             found = found.get(key) if isinstance(found, dict) else None
         if found != wanted:
-            raise Absent(f"it is about {path} = {wanted}, and this run has {found}")
+            raise Absent(f"It is about {path} = {wanted}, and this run has {found}")

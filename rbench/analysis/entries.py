@@ -21,6 +21,10 @@ class Entry:
     seconds: float  # the mean of its successful calls
 
     @property
+    def failure_rate(self) -> float:
+        return self.failed / max(1, self.calls)
+
+    @property
     def label(self) -> str:
         return " ".join([self.method, *(f"{axis}={plain(value)}" for axis, value in self.settings.items())])
 
@@ -65,7 +69,7 @@ def entries_of(reader: Reader) -> list[Entry]:
 
 
 def baseline_of(reader: Reader, entries: list[Entry], baseline: str | None) -> Entry | None:
-    """Find an entry by its label, or a method's first. If `only` left the study's out, take the first entry."""
+    """Find an entry by label, or a method's first. If `only` left the study's out, take the first of all."""
     wanted = baseline or reader.info.baseline
     found = next((entry for entry in entries if wanted in (entry.label, entry.method)), None)
     if found is None and baseline is not None:

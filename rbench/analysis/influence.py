@@ -18,31 +18,29 @@ _NEAR = np.linspace(-1, 1, 7)
 @dataclass(frozen=True)
 class Linear:
     value: np.ndarray
-    terms: np.ndarray  # (..., realizations); the squares sum to the variance
+    terms: np.ndarray  # (..., realizations), or replicates for a function; the squares sum to the variance
     count: np.ndarray
-    bootstrap: bool = False  # the terms are replicates, not realizations
+    aggregate: str = "mean"
     roughness: np.ndarray | None = None  # (..., 7): how ragged the order statistics around a median are
     bias: np.ndarray | float = 0.0
 
     def times(self, factor: np.ndarray) -> "Linear":
         roughness = None if self.roughness is None else self.roughness * factor[..., None]
         terms = self.terms * factor[..., None]
-        return replace(
-            self, value=self.value * factor, terms=terms, roughness=roughness, bias=self.bias * factor
-        )
+        return Linear(self.value * factor, terms, self.count, self.aggregate, roughness, self.bias * factor)
 
     def column(self) -> "Linear":
         """Add a last axis of one point."""
         roughness = None if self.roughness is None else self.roughness[..., None, :]
         value, count, bias = (np.asarray(part)[..., None] for part in (self.value, self.count, self.bias))
-        return Linear(value, self.terms[..., None, :], count, self.bootstrap, roughness, bias)
+        return Linear(value, self.terms[..., None, :], count, self.aggregate, roughness, bias)
 
     @np.errstate(all="ignore")
     def estimate(self) -> Estimate:
         squares = np.square(self.terms)
         variance = squares.sum(-1)
         skew = np.vecdot(squares, self.terms) / variance**1.5
-        if self.bootstrap:
+        if self.aggregate == "function":
             skew = skew * np.sqrt(self.terms.shape[-1])
         se = np.where(self.count > 1, np.sqrt(variance), np.nan)
         return Estimate(self.value, se, skew, self.count, self.bias)
@@ -57,13 +55,17 @@ def linearize(values: np.ndarray, aggregate: str, successes: np.ndarray) -> Line
         terms = (
             replicates.terms * np.sqrt(np.where(replicates.count > 1, replicates.count, np.nan))[..., None]
         )
-        return Linear(values[..., 0], terms, count, bootstrap=True)
+        return Linear(values[..., 0], terms, count, aggregate)
     if aggregate == "median":
         return _median(values)
     if aggregate == "rms":
         squares = _mean(np.square(values))
         root = np.sqrt(squares.value)
-        return Linear(root, squares.terms * np.where(root > 0, 0.5 / root, 0)[..., None], squares.count)
+        # The jackknife: a first-order term would halve the part of a realization that dominates.
+        stretch = np.sqrt(squares.count / np.maximum(squares.count - 1, 1))[..., None]
+        left_out = np.sqrt(np.maximum(squares.value[..., None] - stretch * squares.terms, 0))
+        terms = squares.terms / np.maximum(root[..., None] + left_out, np.finfo(float).tiny)
+        return Linear(root, terms, squares.count, aggregate)
     return _mean(values)
 
 
@@ -92,7 +94,7 @@ def _median(values: np.ndarray) -> Linear:
     norm = np.linalg.norm(signs, axis=-1)
     terms = signs * np.where(norm > 0, median_se(ordered, count) / norm, 0)[..., None]
     near = near - near.mean(-1, keepdims=True) - np.vecdot(near, _NEAR)[..., None] * _NEAR / (_NEAR @ _NEAR)
-    return Linear(median, terms, count, roughness=np.nan_to_num(near, posinf=0, neginf=0) / np.sqrt(2))
+    return Linear(median, terms, count, "median", np.nan_to_num(near, posinf=0, neginf=0) / np.sqrt(2))
 
 
 class Average:
@@ -110,7 +112,12 @@ class Average:
         slopes = np.where(used, 1 / block.value if self.geometric else weights, 0)
         values = np.log(block.value) if self.geometric else block.value * weights
         parts = {"value": np.where(used, values, 0).sum(-1)}
-        for name, array in (("terms", block.terms), ("roughness", block.roughness)):
+        terms = block.terms
+        if (
+            self.geometric and block.aggregate != "function"
+        ):  # the jackknife's terms of the logarithm, to second order
+            terms = terms * (1 + terms * (slopes / 2)[..., None])
+        for name, array in (("terms", terms), ("roughness", block.roughness)):
             if array is not None:
                 array = array if used.all() else np.where(used[..., None], array, 0)
                 parts[name] = np.einsum("...p,...pr->...r", slopes, array)
@@ -118,7 +125,7 @@ class Average:
             parts["bias"] = np.where(used, -np.vecdot(block.terms, block.terms) * slopes**2 / 2, 0).sum(-1)
         self._sums = {name: self._sums.get(name, 0) + part for name, part in parts.items()}
         self._counts.append(np.where(used, block.count, 0))
-        self._bootstrap = block.bootstrap
+        self._aggregate = block.aggregate
         self.points = self.points + used.sum(-1)
 
     @np.errstate(all="ignore")
@@ -127,12 +134,12 @@ class Average:
         count = counts.sum(-1) // np.maximum(self.points, 1)
         sums = self._sums
         total = Linear(
-            sums["value"], sums["terms"], count, self._bootstrap, sums.get("roughness"), sums.get("bias", 0.0)
+            sums["value"], sums["terms"], count, self._aggregate, sums.get("roughness"), sums.get("bias", 0.0)
         )
         mean = total.times(1 / np.asarray(self.points))
         if not self.geometric:
             return mean
-        # The logarithm of a noisy mean is too low, and that does not average out over points as the noise does.
+        # The bias stays: a noisy mean's logarithm is too low, and that does not average out over points.
         value = np.exp(mean.value)
         return replace(mean.times(value), value=value)
 
@@ -176,15 +183,26 @@ class Contrast:
         self.ratio = np.where(positive, np.where(tie & (b.value > 0), 1, a.value / b.value), np.nan)
         relative = _difference(a.times(1 / a.value), b.times(1 / b.value))
         self._log_ratio = replace(relative, value=np.log(self.ratio))
+        self._squares = None
+        if a.aggregate == "rms":  # a - b = (a^2 - b^2) / (a + b)
+            middle = (a.value + b.value) / 2
+            squares = _difference(a.times(a.value / middle), b.times(b.value / middle))
+            self._squares = replace(self.gap, se=squares.se, skew=squares.skew)
 
     @np.errstate(all="ignore")
     def interval(self, alpha: float = ALPHA) -> tuple[np.ndarray, np.ndarray]:
         """Bound the difference."""
         low, high = self.gap.interval(alpha)
+        if self._squares is not None:  # which RMS is larger is best told by the mean squares
+            least, most = self._squares.interval(alpha)
+            low, high = (
+                np.where(least <= 0, np.minimum(low, 0), low),
+                np.where(most >= 0, np.maximum(high, 0), high),
+            )
         # One huge error makes the difference no larger than its own standard error, however plain the
         # ratio is. A ratio that is beyond doubt then bounds the difference.
         least, most = np.exp(self._log_ratio.interval(alpha / 100))
-        apart = self.gap.value != 0
+        apart = np.abs(self._log_ratio.value) > np.log(2)
         low = np.where(apart & (low <= 0) & (least > 1) & (self.b > 0), self.b * (least - 1), low)
         high = np.where(apart & (high >= 0) & (most < 1) & (self.a > 0), self.a * (1 - 1 / most), high)
         # A few equal differences, as of a rate, show no spread. A sign test says how many are needed.
@@ -208,7 +226,7 @@ class Contrast:
 
 def _difference(a: Linear, b: Linear) -> Estimate:
     count = np.minimum(a.count, b.count)
-    gap = Linear(a.value - b.value, a.terms - b.terms, count, a.bootstrap, bias=a.bias - b.bias).estimate()
+    gap = Linear(a.value - b.value, a.terms - b.terms, count, a.aggregate, bias=a.bias - b.bias).estimate()
     if a.roughness is None or b.roughness is None:
         return gap
     # Two medians of nearly the same values have the same terms, yet differ by the noise of single values.

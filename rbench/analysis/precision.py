@@ -9,7 +9,7 @@ from rbench.analysis.summary import summary_of
 
 
 def checkpoints(cap: int) -> list[int]:
-    """Return the realization counts at which `precision` decides: 100, 150, 200, 300, 500, 700, 1000, ..., cap.
+    """Return the counts at which `precision` decides: 100, 150, 200, 300, 500, 700, 1000, ..., cap.
 
     Fewer than 100 skewed errors often miss their tail and look precise.
     """

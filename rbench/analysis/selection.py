@@ -72,12 +72,12 @@ class Vocabulary:
         return config if isinstance(config, dict) else {}
 
     def known(self, name: Any, choices: Collection[str], what: str, sections: Iterable[str]) -> str:
-        """Return the name if it is one of `choices`. One that the study sets to null is absent, not wrong."""
+        """Return the name if it is in `choices`. One that the study sets to null is absent, not wrong."""
         if isinstance(name, str) and name not in choices:
             for section in sections:
                 entries = self.config.get(section)
                 if isinstance(entries, dict) and entries.get(name, ...) is None:
-                    raise Absent(f"this run has no {what} {name!r}")
+                    raise Absent(f"This run has no {what} {name!r}")
         return one_of(name, choices, what)
 
     def metric(self, name: Any) -> str:
@@ -133,11 +133,11 @@ def positions(axis: str, labels: list[Any], wanted: Any, *, strict: bool) -> int
             if not matches and strict:
                 hint = did_you_mean(value, labels) if isinstance(value, str) else ""
                 raise Absent(
-                    f"this run has no {axis} = {plain(value)}" + (f" ({hint.strip()})" if hint else "")
+                    f"This run has no {axis} = {plain(value)}" + (f" ({hint.strip()})" if hint else "")
                 )
             found += matches[:1]
     if not found:
-        raise Absent(f"this run has no {axis} in {wanted}")
+        raise Absent(f"This run has no {axis} in {wanted}")
     return list(dict.fromkeys(found)) if isinstance(wanted, Mapping | list | tuple) else found[0]
 
 

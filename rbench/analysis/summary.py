@@ -74,11 +74,11 @@ def describe_rows(
             low, high = np.maximum(low, least), np.minimum(high, np.fmax.reduce(values, -1))
     else:
         dominated = _dominated(linear, estimate)
-        if metric.aggregate == "rms":
-            square = Estimate(value**2, 2 * value * estimate.se, estimate.skew, count)
-            low, high = np.sqrt(np.maximum(square.interval(alpha), 0))
+        low, high = estimate.interval(alpha)
+        if metric.aggregate == "rms":  # squares are so skewed that the interval is taken for 1 / RMS
+            ends = (value / np.maximum(2 - end / value, 0.2) for end in (low, high))
+            low, high = np.where(estimate.se > 0, tuple(ends), (low, high))
         else:
-            low, high = estimate.interval(alpha)
             rate = _is_binary(values) & (count > 1) & ((value > 0) | (list(metric.range) == [0, 1]))
             low, high = np.where(rate, rate_interval(value, count, alpha), (low, high))
             dominated &= ~rate

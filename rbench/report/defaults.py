@@ -6,10 +6,10 @@ import numpy as np
 
 from rbench.analysis.ranking import Board
 from rbench.analysis.sample import Reader
+from rbench.report.curves import Curves
 from rbench.report.declarations import FigureSpec
 from rbench.report.findings import Report
 from rbench.report.panels import Curve, Panel, Plot
-from rbench.report.plots import Plotter
 
 DEFAULT_PANELS = 6
 TIME_FIGURE = "error_vs_time"
@@ -23,7 +23,7 @@ def default_plot(report: Report, reader: Reader, metric: str, name: str) -> Plot
         axis for axis in report.info.method_axes if axis != longest and 1 < layout.sizes.get(axis, 0) <= 4
     ]
     spec = FigureSpec(name=name, variables=[metric], lines=lines[:1], caption=f"{report.names(metric)}.")
-    plot = Plotter(report, reader, spec, DEFAULT_PANELS).plot()
+    plot = Curves(report, reader, spec, DEFAULT_PANELS).plot()
     curves = [curve for panel in plot.panels for curve in panel.curves]
     x = np.unique(curves[0].x)
     log = ["x"] if _spans(x, 16) and len(x) > 2 and np.median(x) < (x[0] + x[-1]) / 3 else []
@@ -41,12 +41,12 @@ def time_plot(report: Report, board: Board, name: str) -> Plot | None:
         return None
     curves = [
         Curve(
-            label=report.names.method(method),
-            method=method,
-            x=seconds[own],
-            y=value[own],
+            report.names.method(method),
+            method,
+            seconds[own],
+            value[own],
+            "points",
             band=(low[own], high[own]),
-            role="points",
         )
         for method in dict.fromkeys(methods[shown].tolist())
         for own in [shown & (methods == method)]

@@ -112,9 +112,7 @@ def _curves(group: list[tuple[Axes, Panel]], spec: FigureSpec, methods: list[str
             named = panel.xticks is None or bool(panel.xlabel) or curve.role == "reference"
             _line(axes, x, curve, line_style(curve, methods), number / len(panel.curves), log_y, named)
         if panel.xticks is not None:
-            _categories(
-                axes.xaxis, panel.xticks, 60 * axes.get_position().width * axes.figure.get_figwidth() / 4
-            )  # type: ignore[union-attr]
+            _categories(axes.xaxis, panel.xticks, _letters_across(axes))
             axes.set_xlim(-0.5, len(panel.xticks) - 0.5)
     _share_limits([axes for axes, _ in group])
     for axes, _ in group:
@@ -166,12 +164,16 @@ def _plain_log(axis: Axis) -> None:
     axis.set_minor_formatter(PlainLogFormatter(labelOnlyBase=False, minor_thresholds=(1, 0.4)))
 
 
+def _letters_across(axes: Axes) -> float:
+    return 16 * axes.bbox.width / DPI
+
+
 def _categories(axis: Axis, labels: list[str], letters: float) -> None:
     """Label the positions 0, 1, 2, ..., slanted if they need more than `letters` in a row."""
     positions = range(0, len(labels), math.ceil(len(labels) / 12))
     shown = [textwrap.fill(labels[position], 24, max_lines=2, placeholder="…") for position in positions]
     crowded = (max(map(len, shown)) + 1) * len(shown) > letters
-    slant = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
+    slant: dict[str, Any] = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
     axis.set_ticks(positions, shown, **slant)
 
 
@@ -185,11 +187,11 @@ def _heatmaps(figure: Figure, group: list[tuple[Axes, Panel]], spec: FigureSpec)
     log = "value" in spec.log
     norm = (LogNorm if log else Normalize)(*_range(group, positive=log))
     for axes, panel in group:
-        picture = np.ma.masked_invalid(panel.picture)
+        picture = np.ma.masked_invalid(np.asarray(panel.picture))
         image = axes.imshow(
             picture, norm=norm, cmap="viridis", origin="lower", aspect="auto", interpolation="none"
         )
-        _categories(axes.xaxis, panel.xticks or [], 14 * axes.get_position().width * figure.get_figwidth())
+        _categories(axes.xaxis, panel.xticks or [], _letters_across(axes))
         _categories(axes.yaxis, panel.yticks or [], math.inf)
     bar = figure.colorbar(image, ax=[axes for axes, _ in group], label=panel.variable, aspect=25, pad=0.02)
     if log:

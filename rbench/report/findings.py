@@ -1,13 +1,15 @@
 """Everything that a report says, worked out once."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from rbench.analysis.assertions import claim_table, judge_claim
+from rbench.analysis.claims import claim_table, judge_claim
 from rbench.analysis.entries import Entry, baseline_of, entries_of
 from rbench.analysis.ranking import Board, board_of, ranked_metrics
 from rbench.analysis.sample import Reader, load
@@ -33,9 +35,18 @@ class Report:
     def page(self) -> Path:
         return self.folder / "index.html"
 
-    @property
+    @cached_property
     def names(self) -> Names:
         return Names(self.info)
+
+    @property
+    def failure_rates(self) -> dict[str, float]:
+        """Of the methods that have failed."""
+        failed, calls = Counter[str](), Counter[str]()
+        for entry in self.entries:
+            failed[entry.method] += entry.failed
+            calls[entry.method] += entry.calls
+        return {method: count / calls[method] for method, count in failed.items() if count}
 
 
 def analyse(reader: Reader, folder: Path, baseline: str | None) -> Report:
@@ -105,8 +116,9 @@ def _cautions(reader: Reader, summaries: dict[str, Summary]) -> list[str]:
                 if rest
                 else ""
             )
+            listed = _listed([*map(names.method, methods)])
             cautions.append(
-                f"A few realizations dominate {names(metric)}{where} ({_listed([*map(names.method, methods)])}), "
+                f"A few realizations dominate {names(metric)}{where} ({listed}), "
                 "so those intervals may be too narrow."
             )
     return cautions

@@ -18,6 +18,7 @@ from rbench.analysis.sample import Reader
 from rbench.analysis.selection import Absent, Vocabulary
 from rbench.analysis.summary import summary_table
 from rbench.errors import InputError
+from rbench.report.curves import Curves, Distributions
 from rbench.report.declarations import parse_figure
 from rbench.report.defaults import TIME_FIGURE, default_plot, time_plot
 from rbench.report.drawing import is_wide, render
@@ -25,10 +26,17 @@ from rbench.report.findings import Report, analyse
 from rbench.report.formats import full_csv, latex, markdown, rounded_csv
 from rbench.report.page import Picture, index_page, report_page
 from rbench.report.panels import Plot
-from rbench.report.plots import Plotter
-from rbench.report.tables import leaderboard_table, points_table
+from rbench.report.pictures import HeatMaps, Images
+from rbench.report.plotter import Plotter
+from rbench.report.tables import MOST_ROWS, Table, leaderboard_table, points_table
 
 MANIFEST = ".files.json"
+PLOTTERS: dict[str, type[Plotter]] = {
+    "curves": Curves,
+    "cdf": Distributions,
+    "heatmap": HeatMaps,
+    "image": Images,
+}
 
 
 def write(
@@ -40,28 +48,31 @@ def write(
     baseline: str | None = None,
     only: Sequence[str] | None = None,
 ) -> Report:
-    """Write the page, figures and tables into `folder`, and remove those of an earlier report that are stale."""
+    """Write the page, figures and tables into `folder`, and remove an earlier report's stale files."""
     reader = Reader(results, only, baseline)
     report = analyse(reader, Path(folder), baseline)
     files: dict[str, str | bytes] = {}
     pictures, skipped = [], []
     for name, plot in _plots(report, reader):
         if isinstance(plot, str):
-            skipped.append(f"Figure {name} is not drawn: {plot}")
+            skipped.append(f"Figure {name} is not drawn. {plot}")
             continue
         png, files[f"{name}.pdf"] = render(plot, list(report.info.methods))
         files[f"{name}.png"] = png
         size = struct.unpack(">II", png[16:24])
         pictures.append(Picture(plot, base64.b64encode(png).decode(), size, is_wide(plot)))
-    tables, stems = {}, _file_names(report.boards)
-    for metric, board in report.boards.items():
-        if board.entries:
-            tables[metric] = leaderboard_table(report, board), points_table(report, board)
-            for prefix, table in zip(("leaderboard", "points"), tables[metric], strict=True):
-                for suffix, format_ in (
-                    {"tex": latex, "md": markdown, "csv": rounded_csv}.items() if table else ()
-                ):
-                    files[f"{prefix}_{stems[metric]}.{suffix}"] = format_(table)
+    tables = []
+    for metric, stem in _file_names(report.boards).items():
+        board = report.boards[metric]
+        if not board.entries:
+            continue
+        overall, points = leaderboard_table(report, board), points_table(report, board)
+        tables.append((overall, points))
+        files |= _table_files(f"leaderboard_{stem}", overall, board.overall())
+        if points is not None:
+            files |= _table_files(
+                f"points_{stem}", points, board.by_point()[: MOST_ROWS * len(board.entries)]
+            )
     failures = [failure for failure in failures if failure["estimator"] in reader.chosen]
     boards = report.boards.values()
     files |= {
@@ -76,10 +87,18 @@ def write(
 
 
 def write_index(path: Path | str, entries: Iterable[tuple[str, Report | None, str | None]]) -> None:
-    """Write one page that links to a job's reports. An entry is (name, its report or None, its error or None)."""
+    """Write one page that links to a job's reports. An entry is (name, report or None, error or None)."""
     path = Path(path)
     path.parent.mkdir(parents=True, exist_ok=True)
     _replace(path, index_page(path.parent, entries))
+
+
+def _table_files(stem: str, table: Table, numbers: pd.DataFrame) -> dict[str, str]:
+    return {
+        f"{stem}.tex": latex(table.narrow()),
+        f"{stem}.md": markdown(table),
+        f"{stem}.csv": rounded_csv(numbers),
+    }
 
 
 def _plots(report: Report, reader: Reader) -> Iterator[tuple[str, Plot | str]]:
@@ -89,7 +108,8 @@ def _plots(report: Report, reader: Reader) -> Iterator[tuple[str, Plot | str]]:
     names = _file_names([*(declared or report.summaries), (TIME_FIGURE,)])
     for name, figure in declared.items():
         try:
-            yield names[name], Plotter(report, reader, parse_figure(names[name], figure, vocabulary)).plot()
+            spec = parse_figure(names[name], figure, vocabulary)
+            yield spec.name, PLOTTERS[spec.kind](report, reader, spec).plot()
         except (Absent, InputError) as reason:
             yield name, str(reason) + ("" if str(reason)[-1] in ".?" else ".")
     for metric in () if declared else report.summaries:

@@ -1,15 +1,14 @@
 """Tables as LaTeX, Markdown and CSV, in which a user's text stays text."""
 
-import csv
-import io
 import re
 import unicodedata
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from rbench.report.tables import Cell, Table
-from rbench.report.wording import NONE
+from rbench.report.wording import NONE, rounded
 
 _TEX = {
     **{character: f"\\{character}" for character in "&%$#_{}"},
@@ -25,7 +24,8 @@ _TEX = {
         "\N{SCRIPT SMALL L}": r"$\ell$",
     },
 }
-_GREEK = "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon phi chi psi omega"
+_GREEK = "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu"
+_GREEK += " nu xi pi rho sigma tau upsilon phi chi psi omega"
 _CAPITALS = "Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega"
 _TEX |= {
     unicodedata.lookup(f"GREEK {case} LETTER {name.upper().replace('LAMBDA', 'LAMDA')}"): f"$\\{name}$"
@@ -53,19 +53,15 @@ def _tex_text(text: str) -> str:
 
 def _tex_cell(cell: Cell) -> str:
     text = _tex_text(cell.text)
-    if cell.number:
-        text = re.sub(
-            r"(?<=[\d)}])e\+?(-?)0*(\d+)",
-            lambda match: f"$\\times10^{{\\mathrm{{{match[1].replace('-', '~')}{match[2]}}}}}$",
-            text,
-        )
-        text = text.replace("--", NONE).replace("-", "$-$").replace(NONE, "--").replace("~", "-")
-    text = f"\\textbf{{{text}}}" if cell.bold else text
-    return text + (f"\\textsuperscript{{{_tex_text(cell.marks)}}}" if cell.marks else "")
+    if cell.number and cell.text != NONE:
+        text = re.sub(r"(?<!e)-", "$-$", text)
+        text = re.sub(r"e\+?(-?\d+)", lambda match: rf"$\times10^{{{int(match[1])}}}$", text)
+    text = rf"\textbf{{{text}}}" if cell.bold else text
+    return text + (rf"\textsuperscript{{{_tex_text(cell.marks)}}}" if cell.marks else "")
 
 
 def latex(table: Table) -> str:
-    """Return a `tabular` that needs only the booktabs package. The title and notes are comments, for the caption."""
+    """Return a `tabular` for the booktabs package. The title and notes are comments, for the caption."""
     lines = [f"% {_tex_text(text)}" for text in (table.title, *table.footnotes)]
     lines += [
         f"\\begin{{tabular}}{{{''.join('r' if numeric else 'l' for numeric in table.numeric)}}}",
@@ -107,19 +103,9 @@ def _inert(value: Any) -> Any:
     risky = (
         isinstance(value, str)
         and re.match(r"\s*[=+\-@]|[\t\r]", value)
-        and not re.fullmatch(r"[+-]?[\d.]+", value)
+        and not re.fullmatch(r"[+-]?([\d.]+(e-?\d+)?|inf)", value)
     )
     return f"'{value}" if risky else value
-
-
-def rounded_csv(table: Table) -> str:
-    text = io.StringIO()
-    rows = [
-        table.header,
-        *(["" if cell.text == NONE else cell.text + cell.marks for cell in row] for row in table.rows),
-    ]
-    csv.writer(text, lineterminator="\n").writerows([map(_inert, row) for row in rows])
-    return text.getvalue()
 
 
 def full_csv(frame: pd.DataFrame) -> str:
@@ -129,3 +115,15 @@ def full_csv(frame: pd.DataFrame) -> str:
             risky = {value: _inert(value) for value in column.dropna().unique() if _inert(value) != value}
             changed[name] = column.replace(risky) if risky else column
     return frame.assign(**changed).rename(columns=_inert).to_csv(index=False, lineterminator="\n")
+
+
+def rounded_csv(frame: pd.DataFrame) -> str:
+    """Write a leaderboard with each number to the digits that its own error supports."""
+    errors = dict.fromkeys(("value", "se", "low", "high"), frame["se"])
+    for kind in ("diff", "ratio"):
+        half = np.minimum(frame[f"{kind}_high"] - frame[kind], frame[kind] - frame[f"{kind}_low"])
+        errors |= dict.fromkeys((kind, f"{kind}_low", f"{kind}_high"), half)
+    columns = {name: [*map(rounded, frame[name], error)] for name, error in errors.items()}
+    for name in frame.columns.intersection(["win_rate", "failure_rate", "seconds"]):
+        columns[name] = [f"{value:.3g}".replace("nan", "") for value in frame[name]]
+    return full_csv(frame.assign(**columns))

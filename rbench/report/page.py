@@ -28,7 +28,7 @@ class Picture:
 
 def report_page(
     report: Report,
-    tables: dict[str, tuple[Table, Table | None]],
+    tables: list[tuple[Table, Table | None]],
     pictures: list[Picture],
     skipped: list[str],
     failures: Sequence[dict[str, Any]],
@@ -51,8 +51,8 @@ def report_page(
         report=report,
         info=report.info,
         names=names,
-        tables=list(tables.values()),
-        claims=[{**claim, "evidence": evidence(claim, names)} for claim in report.claims.to_dict("records")],  # type: ignore[dict-item]
+        tables=tables,
+        claims=[{**claim, "evidence": evidence(claim, names)} for claim in report.claims.to_dict("records")],
         pictures=pictures,
         skipped=skipped,
         failed=sum(entry.failed for entry in report.entries),

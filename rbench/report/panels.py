@@ -14,15 +14,15 @@ from rbench.report.declarations import FigureSpec
 MOST_PANELS = 36
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Curve:
     label: str
-    method: str | None  # None for a reference that belongs to no method
+    method: str | None  # None for a reference
     x: np.ndarray
     y: np.ndarray
-    band: tuple[np.ndarray, np.ndarray] | None = None
     role: str = "aggregate"  # or realization, reference, steps, points
     variant: int | None = None  # tells apart the lines of one method, or the references
+    band: tuple[np.ndarray, np.ndarray] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,7 +35,6 @@ class Panel:
     yticks: list[str] | None = None
     picture: np.ndarray | None = None
     variable: str = ""  # panels of one variable share their scale
-    log_y: bool = False
 
 
 @dataclass(frozen=True)

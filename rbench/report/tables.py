@@ -15,7 +15,7 @@ MOST_COLUMNS = 12
 RULES = {
     "single": "",
     "geometric": "Values are geometric means over the grid points.",
-    "scaled": "As some values are zero or negative, each grid point is scaled by its largest value before averaging.",
+    "scaled": "Some values are zero or negative, so grid points are scaled by their largest and averaged.",
 }
 _MARKS = {
     "*": "A few realizations dominate the spread.",
@@ -51,6 +51,13 @@ class Table:
             *filter(None, self.notes),
             *(f"{mark} {text}" for mark, text in _MARKS.items() if mark in used),
         ]
+
+    def narrow(self) -> "Table":
+        """Leave out what a printed page or a terminal can spare."""
+        spare = {"Difference"} if "Ratio" in self.header else set()
+        if self.header[-1] == "Failed" and all(row[-1].text == "0" for row in self.rows):
+            spare.add("Failed")
+        return self.without(spare)
 
     def without(self, titles: set[str]) -> "Table":
         keep = [index for index, title in enumerate(self.header) if title not in titles]
@@ -160,7 +167,7 @@ def points_table(report: Report, board: Board) -> Table | None:
     )
     if len(rows) < len(board.points) or len(shown) < len(board.entries):
         notes.append(
-            f"{len(rows)} of {len(board.points):,} points and {len(shown)} of {len(board.entries):,} entries; "
-            "comparisons.csv has all."
+            f"{len(rows)} of {len(board.points):,} points and {len(shown)} of {len(board.entries):,} "
+            "entries; comparisons.csv has all."
         )
     return Table(f"{heading(report, board.metric)} at each grid point", header, rows, notes)

@@ -18,10 +18,7 @@ def show(report: Report, console: Console) -> None:
     console.print(Text.assemble((report.info.name, "bold"), f": {report.extent}"))
     board = next(iter(report.boards.values()), None)
     if board is not None and board.entries:
-        table = leaderboard_table(report, board, compact=True, most=MOST_ROWS)
-        unused = {"Difference"} if "Ratio" in table.header else set()
-        unused |= set() if any(entry.failed for entry in board.entries) else {"Failed"}
-        _print(table.without(unused), console)
+        _print(leaderboard_table(report, board, compact=True, most=MOST_ROWS).narrow(), console)
     else:
         console.print("No results yet.")
     for table in _other_metrics(report):
@@ -33,7 +30,7 @@ def show(report: Report, console: Console) -> None:
         for claim in report.claims.to_dict("records"):
             text = Text(claim["claim"])
             if claim["verdict"] != "holds":
-                text.append(f" {evidence(claim, report.names)}", "dim")
+                text.append(f"\n{evidence(claim, report.names)}", "dim")
             claims.add_row(Text(claim["verdict"], _STYLES.get(claim["verdict"], "dim")), text)
         console.print(Text("\nClaims", "bold"), claims)
     if report.warnings:

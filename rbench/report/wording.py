@@ -14,8 +14,9 @@ NONE = "\N{EN DASH}"
 class Names:
     """Display text, from the study's `labels`."""
 
-    def __init__(self, info: StudyInfo) -> None:
-        self.info = info
+    def __init__(self, info: StudyInfo, remarks: Mapping[str, str] | None = None) -> None:
+        """`remarks` are put after the names of methods."""
+        self.info, self._remarks = info, remarks or {}
         self._labels = {"seconds": "Time per call (s)"} | {
             str(name): str(text) for name, text in info.labels.items()
         }
@@ -28,7 +29,7 @@ class Names:
         old = (
             label not in self._labels and label in self.info.methods and not self.info.methods[label].current
         )
-        return f"{self(name)}@{version}" if old and name else self(label)
+        return (f"{self(name)}@{version}" if old and name else self(label)) + self._remarks.get(label, "")
 
     def entry(self, entry: Entry) -> str:
         settings = f" {self.point(entry.settings, '=', ' ')}" if entry.settings else ""
@@ -86,8 +87,8 @@ def measured(value: float, se: float, *, compact: bool = False) -> str:
         return exact(value)
     (centre, error), exponent = _written([value, se], _last_digit(se))
     power = f"e{exponent}" if exponent else ""
-    if compact:
-        return f"{centre}({error if float(error) >= 1 else error.lstrip('0.') or '0'}){power}"
+    if compact and float(error):
+        return f"{centre}({error if float(error) >= 1 else error.lstrip('0.')}){power}"
     return f"({centre} ± {error}){power}" if power else f"{centre} ± {error}"
 
 
@@ -100,6 +101,14 @@ def bounded(value: float, low: float, high: float) -> str:
         return f"{exact(float(f'{value:.2g}'))} [{exact(float(f'{low:.2g}'))}, {exact(float(f'{high:.2g}'))}]"
     (centre, below, above), exponent = _written([value, low, high], _last_digit(half))
     return f"{centre} [{below}, {above}]" + (f"e{exponent}" if exponent else "")
+
+
+def rounded(value: float, error: float) -> str:
+    """Write one number to the digits that its error supports."""
+    if not _has_error(value, error):
+        return "" if math.isnan(value) else exact(value)
+    (text,), exponent = _written([value], _last_digit(error))
+    return text + (f"e{exponent}" if exponent else "")
 
 
 def percent(share: float) -> str:
@@ -128,7 +137,7 @@ def evidence(claim: Mapping[Any, Any], names: Names) -> str:
     parts = []
     if claim["comparisons"] > 1:
         parts.append(
-            f"Of {claim['comparisons']:,} comparisons, {claim['held']:,} hold and {claim['contradicted']:,} fail"
+            "Of {comparisons:,} comparisons, {held:,} hold and {contradicted:,} fail".format_map(claim)
         )
     if isinstance(claim["estimator"], str):
         text = f"{names.method(claim['estimator'])} has {measured(claim['value'], claim['se'])}"
@@ -139,20 +148,5 @@ def evidence(claim: Mapping[Any, Any], names: Names) -> str:
         lead = ("Worst: " if claim["verdict"] == "does not hold" else "Closest: ") if parts else ""
         parts.append(lead + text)
     if claim["note"]:
-        parts.append(
-            claim["note"][0].upper() + claim["note"][1:]
-            if claim["note"].split()[0] in _OPENERS
-            else claim["note"]
-        )
+        parts.append(claim["note"])
     return " ".join(part if part[-1] in ".?" else f"{part}." for part in parts)
-
-
-_OPENERS = {
-    "this",
-    "it",
-    "there",
-    "the",
-    "some",
-    "too",
-    "failed",
-}  # other notes start with a name, whose case stays

@@ -1,0 +1,154 @@
+"""Finds the rows that a claim compares."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+import xarray as xr
+
+from rbench.analysis.claim_syntax import Claim, Condition, Side
+from rbench.analysis.sample import Reader, Sample, load
+from rbench.analysis.selection import Absent, is_number, plain, select
+from rbench.errors import did_you_mean
+from rbench.store.view import Status
+
+
+@dataclass(frozen=True)
+class Pairing:
+    """A method's rows and, point by point, the rows or the numbers that they are held against."""
+
+    method: str
+    sample: Sample
+    ids: xr.DataArray
+    label: str
+    rival: Sample | None
+    target: xr.DataArray
+    conditions: list[Condition]
+    steps: bool = False  # of a trend: all of them count, whatever `over` says
+
+    @property
+    def sides(self) -> list[tuple[Sample, np.ndarray]]:
+        subject = [(self.sample, self.ids.values.ravel())]
+        return subject + ([(self.rival, self.target.values.ravel())] if self.rival else [])
+
+    @property
+    def fails(self) -> bool:
+        return any(sample.failures(ids).any() for sample, ids in self.sides)
+
+    @property
+    def incomplete(self) -> bool:
+        """Whether some point has no value, though the method applies there."""
+        empty = ((sample, np.unique(ids[sample.successes(ids) == 0])) for sample, ids in self.sides)
+        return any(
+            (sample.status_of(ids[:1000]) != Status.NOT_APPLICABLE).all(-1).any() for sample, ids in empty
+        )
+
+
+def pairings_of(reader: Reader, claim: Claim) -> Iterator[Pairing]:
+    metrics = [claim.metric, *(target.metric for target in claim.targets if isinstance(target, Side))]
+    for name in metrics:
+        if name not in reader.results or (
+            reader.metric(name).aggregate == "function" and f"{name}_replicates" not in reader.results
+        ):
+            raise Absent(f"{name} has not been computed yet")
+    samples = {name: reader.sample(name) for name in dict.fromkeys(metrics)}
+    sample = samples[claim.metric]
+    for axis in [*claim.where, *([claim.axis] if claim.axis else [])]:
+        if axis not in sample.ids.dims:
+            raise Absent(f"{claim.metric} has no axis {axis!r}." + did_you_mean(axis, sample.ids.dims))
+
+    def rows(side: Side) -> xr.DataArray:
+        if side.method not in reader.labels:
+            raise Absent(
+                f"This run has no method {side.method!r}." + did_you_mean(side.method, reader.labels)
+            )
+        return select(samples[side.metric].ids.sel(estimator=side.method, drop=True), side.where)
+
+    named = [
+        target.method for target in claim.targets if isinstance(target, Side) and target.where == claim.where
+    ]
+    for method in claim.methods or [label for label in reader.current if label not in named]:
+        subject = Side(claim.metric, method, claim.where)
+        ids = rows(subject)
+        if claim.axis:
+            yield from _trend(claim, method, sample, ids)
+            continue
+        for target in claim.targets:
+            if isinstance(target, float):
+                yield Pairing(
+                    method, sample, ids, "", None, xr.full_like(ids, target, float), claim.conditions
+                )
+            elif isinstance(target, str):
+                if target not in reader.results:
+                    raise Absent(f"{target} has not been computed yet")
+                curve = reader.results[target]
+                pair = _aligned(ids, select(curve.copy(data=load(curve)), claim.where))
+                yield Pairing(method, sample, pair[0], target, None, pair[1], claim.conditions)
+            else:
+                rivals = [target.method or method]
+                if target.method == "others" and "others" not in reader.labels:
+                    skipped = claim.methods or [method]
+                    rivals = [
+                        one
+                        for one in reader.current
+                        if one not in skipped and not reader.info.methods[one].oracle
+                    ]
+                for side in (replace(target, method=rival) for rival in rivals):
+                    if side != subject:
+                        pair = _aligned(ids, rows(side))
+                        label = _describe(side, subject)
+                        yield Pairing(
+                            method, sample, pair[0], label, samples[side.metric], pair[1], claim.conditions
+                        )
+
+
+def _trend(claim: Claim, method: str, sample: Sample, ids: xr.DataArray) -> Iterator[Pairing]:
+    axis = claim.axis
+    if is_number(ids[axis].values.tolist()[0]):
+        ids = ids.sortby(axis)
+    if ids.sizes[axis] < 2:
+        raise Absent(f"This run has one value of {axis}")
+    start = f"{method} at {axis}={plain(ids[axis].values.tolist()[0])}"
+    last, first = _aligned(ids.isel({axis: -1}), ids.isel({axis: 0}))
+    yield Pairing(method, sample, last, start, sample, first, claim.conditions)
+    later, earlier = _aligned(ids.isel({axis: slice(1, None)}), ids.isel({axis: slice(-1)}))
+    step = Condition(claim.conditions[0].side, presumed=True)
+    if claim.over == "mean":
+        for index in range(later.sizes[axis]):
+            yield Pairing(
+                method,
+                sample,
+                later.isel({axis: index}),
+                "the step before",
+                sample,
+                earlier.isel({axis: index}),
+                [step],
+                True,
+            )
+    else:
+        yield Pairing(method, sample, later, "the step before", sample, earlier, [step], True)
+
+
+def _aligned(subject: xr.DataArray, target: xr.DataArray) -> tuple[xr.DataArray, xr.DataArray]:
+    """Pair the points by position along the axes that both have, and repeat them along the others."""
+    target = target.reset_coords(drop=True)
+    for dim in set(subject.dims) & set(target.dims):
+        if target.sizes[dim] == 1:
+            target = target.isel({dim: 0}, drop=True)
+        elif target.sizes[dim] != subject.sizes[dim]:
+            raise Absent(f"The subject and the target have different numbers of values of {dim}")
+        else:
+            target = target.assign_coords({dim: subject[dim].values})
+    subject = subject.drop_vars(
+        [dim for dim in target.dims if dim in subject.coords and dim not in subject.dims]
+    )
+    subject, target = xr.broadcast(subject, target)
+    return subject, target.transpose(*subject.dims)
+
+
+def _describe(side: Side, subject: Side) -> str:
+    changed = [
+        f"{axis}={plain(value)}" for axis, value in side.where.items() if subject.where.get(axis) != value
+    ]
+    metric = f"{side.metric} of " if side.metric != subject.metric else ""
+    return f"{metric}{side.method}" + (f" at {', '.join(changed)}" if changed else "")

@@ -1,0 +1,62 @@
+"""Heat maps of a metric, and the images of examples."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from rbench.analysis.selection import Absent
+from rbench.report.panels import Facets, Panel, at, is_numeric
+from rbench.report.plotter import Plotter
+
+
+class HeatMaps(Plotter):
+    def _panels(self) -> tuple[Facets, list[Panel]]:
+        x, y = str(self.spec.x), str(self.spec.y)
+        values = {metric: part["value"] for metric, part in self._all_statistics().items()}
+        labels = self._labels(values)
+        for metric, array in values.items():
+            if not {x, y} <= set(array.dims):
+                raise Absent(f"{metric} does not have both {x} and {y}")
+            values[metric] = array.sortby([dim for dim in (x, y) if is_numeric(array[dim].values)])
+        facets = self._facets(labels, [x, y], ["estimator"])
+        panels = []
+        for point in facets.points:
+            array = at(values[point["metric"]], point).transpose(y, x)
+            xticks, yticks = ([*map(self.names.value, array[dim].values.tolist())] for dim in (x, y))
+            panel = Panel(
+                title=self._title(point),
+                xlabel=self.names(x),
+                ylabel=self.names(y),
+                xticks=xticks,
+                yticks=yticks,
+                variable=self._axis_label([point["metric"]]),
+            )
+            panels.append(replace(panel, picture=self._shown(array)) if array.notnull().any() else panel)
+        return facets, panels
+
+
+class Images(Plotter):
+    def _panels(self) -> tuple[Facets, list[Panel]]:
+        arrays = {name: self._realization(name) for name in self.spec.variables}
+        inside: dict[str, tuple[Any, ...]] = {}
+        for name, array in arrays.items():
+            own = [dim for dim in array.dims if dim not in self.reader.dims]
+            if len(own) < 2:
+                raise Absent(f"{name} has fewer than two axes of its own")
+            inside[name] = tuple(own[-3:] if len(own) > 2 and array.sizes[own[-1]] in (3, 4) else own[-2:])
+        labels = self._labels(arrays)
+        facets = self._facets(labels, [dim for dims in inside.values() for dim in dims], ["estimator"])
+        panels = []
+        for point in facets.points:
+            picture = at(arrays[point["metric"]], point).transpose(*inside[point["metric"]]).values
+            shown = {dim: value for dim, value in point.items() if dim != "metric" or len(arrays) > 1}
+            title = self.names.point(shown, between="\n")
+            panels.append(
+                Panel(
+                    title=title,
+                    picture=None if np.isnan(picture).all() else picture,
+                    variable=point["metric"],
+                )
+            )
+        return facets, panels
