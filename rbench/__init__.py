@@ -17,7 +17,7 @@ _HOMES = {
     "RunError": "rbench.errors",
     "kernel": "rbench.compiled",
     "load": "rbench.store.reading",
-    "run": "rbench.api",
+    "run": "rbench.api.running",
 }
 __all__ = list(_HOMES)
 

@@ -19,6 +19,10 @@ class Status(IntEnum):
     CRASHED = 4
     NOT_APPLICABLE = 5
 
+    @property
+    def words(self) -> str:
+        return self.name.lower().replace("_", " ")
+
 
 FAILURES = (Status.FAILED, Status.TIMED_OUT, Status.CRASHED)
 

@@ -1,0 +1,2 @@
+# One batch after another, without Dask.
+kind: serial

@@ -1,0 +1,1 @@
+"""Whole runs and jobs: the engine first, then analysis and the report."""

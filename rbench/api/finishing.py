@@ -1,0 +1,78 @@
+"""The steps of a run that need analysis: when to stop, aggregate functions, and the report."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from rbench import analysis, report
+from rbench.engine.display import Display
+from rbench.engine.execution import StoppingRule
+from rbench.engine.preparation import Prepared
+from rbench.store import records
+from rbench.store.catalog import Catalog
+from rbench.store.reading import find, load, reading
+from rbench.study.binding import BoundStudy
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+
+def stopping_rule(prepared: Prepared) -> StoppingRule | None:
+    bound, precision = prepared.bound, prepared.options.precision
+    if precision is None:
+        return None
+
+    def finished(realizations: int) -> np.ndarray:
+        with reading(prepared.out):
+            results = load(prepared.out, latest=True, lazy=True).isel(realization=slice(realizations))
+            if (primary := next(iter(bound.metrics))) in bound.aggregates:
+                results = results.drop_vars(f"{primary}_replicates", errors="ignore")
+                results[f"{primary}_replicates"] = _bootstrap(bound, results, primary)
+            precise = analysis.precise_enough(results, precision)
+        # Points that share their data stop together, so that they stay paired.
+        together = precise.all([name for name in bound.grid.axes if name not in bound.problem.axes])
+        return np.ravel(together.broadcast_like(precise).transpose(*bound.grid.axes).values)
+
+    return StoppingRule(analysis.checkpoints(bound.realizations), finished)
+
+
+def store_aggregates(bound: BoundStudy, out: Path, catalog: Catalog) -> None:
+    """Aggregate functions are the user's code, which a report must not need. So their results are stored."""
+    for metric in bound.aggregates:
+        records.forget_replicates(out, metric)
+        with reading(out):
+            replicates = _bootstrap(bound, load(out, latest=True, lazy=True), metric)
+        records.save_replicates(out, catalog, metric, replicates, list(bound.aggregates[metric].coords))
+
+
+def _bootstrap(bound: BoundStudy, results: "xr.Dataset", metric: str) -> "xr.DataArray":
+    aggregate = bound.aggregates[metric]
+
+    def function_at(indices: dict[str, int]) -> Callable[[np.ndarray], Any]:
+        return partial(aggregate.call.function, **aggregate.call.settings_at(bound.grid, indices))
+
+    replicates = analysis.bootstrap_aggregate(
+        results, metric, function_at, dims=list(aggregate.coords), coords=aggregate.coords
+    )
+    return replicates.transpose("replicate", "estimator", *bound.grid.axes, ...)
+
+
+def write_report(
+    out: str | Path, display: Display, *, baseline: str | None = None, only: Sequence[str] | None = None
+) -> Any:
+    """Rebuild `out/report` from the results folder alone, and show the leaderboard."""
+    folder, catalog, _ = find(out)
+    with reading(folder):
+        written = report.write(
+            load(folder, latest=True, also=only or (), lazy=True),
+            folder / "report",
+            failures=records.read_faults(folder, catalog),
+            provenance=records.read_provenance(folder),
+            baseline=baseline,
+            only=only,
+        )
+    report.show(written, display.console)
+    return written

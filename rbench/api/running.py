@@ -1,0 +1,137 @@
+"""Run one study, from Python or for the command line."""
+
+import os
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from rbench import report as reports
+from rbench.api.finishing import stopping_rule, store_aggregates, write_report
+from rbench.engine.clusters import Cluster, make_cluster
+from rbench.engine.display import Display
+from rbench.engine.execution import Execution
+from rbench.engine.preparation import prepare
+from rbench.errors import InputError, RunError
+from rbench.store.description import describe_study
+from rbench.store.progress import Progress
+from rbench.store.reading import load
+from rbench.store.view import FAILURES, Status
+from rbench.study.binding import BoundStudy
+from rbench.study.model import Study
+from rbench.study.options import OPTION_KEYS, Options, build_options
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+
+@dataclass(frozen=True)
+class Outcome:
+    out: Path
+    report: Any
+    shortfall: str  # empty if every cell is done
+    stopped_by: BaseException | None  # Ctrl-C, or why the run could not go on
+
+
+def run(
+    study: Study | str | os.PathLike[str],
+    *,
+    overrides: Sequence[str] = (),
+    realizations: int | str | None = None,
+    seed: int | None = None,
+    out: str | os.PathLike[str] | None = None,
+    only: Sequence[str] | None = None,
+    timeout: float | None = None,
+    precision: float | None = None,
+    retry: bool | None = None,
+    cluster: str | os.PathLike[str] | Mapping[str, Any] | None = None,
+    client: Any = None,
+    report: bool = True,
+    quiet: bool = False,
+) -> "xr.Dataset":
+    """Compute the cells of `study` that `out` lacks, write the report, and return the results.
+
+    Args:
+        study: a Study, the path of a study file, or "+exp=NAME". The last two take `overrides`.
+        out: the results folder; by default one under `storage/`, given by the result's `attrs["out"]`.
+        only: the methods to run.
+        timeout: the seconds that one cell may take.
+        precision: stop a grid point once the primary metric's intervals are this tight, relative to it.
+        retry: compute failed cells again.
+        cluster: "local" (the default), "serial", "slurm", a site profile's path, or settings such as
+            {"kind": "local", "workers": 2}.
+        client: a `distributed.Client` to use in place of `cluster`.
+
+    Failed cells do not raise: they are shown, and marked in `status`. Raises InputError for a bad study, and
+    RunError if the run cannot finish.
+    """
+    given = dict(zip(OPTION_KEYS, (out, only, timeout, precision, retry, cluster), strict=True))
+    with ExitStack() as exits:
+        base: dict[str, Any] = {**dict.fromkeys(OPTION_KEYS), "retry": False, "cluster": "local"}
+        if isinstance(study, str | os.PathLike):
+            from rbench.study.loading import load_study
+
+            study, options = exits.enter_context(load_study([os.fspath(study), *overrides]))
+            base = {key: getattr(options, key) for key in OPTION_KEYS} | {"folder": options.folder}
+            if realizations is None and seed is None:  # else the file no longer describes the run
+                base |= {"command": options.command}
+            base["config"] = options.config
+        elif overrides:
+            raise InputError("`overrides` go with a study file. Change a Study with dataclasses.replace.")
+        options = build_options(**base | {key: value for key, value in given.items() if value is not None})
+        counts: dict[str, Any] = {"realizations": realizations, "seed": seed}
+        if isinstance(study, Study):
+            study = replace(study, **{key: value for key, value in counts.items() if value is not None})
+        with make_cluster(options.cluster, client) as workers:
+            outcome = run_study(study, options, workers, Display(quiet=quiet), report=report)
+    if outcome.stopped_by:
+        raise outcome.stopped_by
+    return load(outcome.out, latest=True)
+
+
+def check_declarations(bound: BoundStudy, options: Options) -> None:
+    """Refuse a bad figure, claim or label now, not after the run."""
+    reports.check(describe_study(bound, options), bound.grid.labels)
+
+
+def run_study(
+    study: Study,
+    options: Options,
+    cluster: Cluster,
+    display: Display,
+    *,
+    report: bool = True,
+    last: bool = True,
+) -> Outcome:
+    """If this is the `last` study for `cluster`, that is released before the report is written."""
+    stopped_by: BaseException | None = None
+    with prepare(study, options) as prepared:
+        bound, out = prepared.bound, prepared.out
+        check_declarations(bound, options)
+        rule = stopping_rule(prepared)
+        with Execution(prepared, cluster, display, rule) as execution:
+            try:
+                execution.compute()
+            except (KeyboardInterrupt, RunError) as error:
+                stopped_by = error
+            catalog = execution.writer.catalog
+    if last or stopped_by:
+        cluster.close()
+    if isinstance(stopped_by, KeyboardInterrupt):
+        display.note("Interrupted. Finished cells are stored, and the same command carries on.", "yellow")
+    counts = Progress(out, catalog).tally().counts[prepared.allowed()[:, 0]].sum(axis=0)
+    failed, missing = counts[list(FAILURES)].sum(), counts[Status.NOT_RUN]
+    shortfall = [f"{failed:,} cells failed (retry=true computes them again)"] * bool(failed)
+    shortfall += [f"{missing:,} cells are not run"] * bool(missing)
+    written = None
+    try:
+        store_aggregates(bound, out, catalog)
+        written = write_report(out, display) if report else None
+    except OSError as error:
+        stopped_by = stopped_by or RunError(
+            f"the results are stored, but the report cannot be written: {error}"
+        )
+    if shortfall:
+        display.note(f"{'; '.join(shortfall)}.", "red")
+    return Outcome(out, written, "; ".join(shortfall), stopped_by)

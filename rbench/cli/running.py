@@ -1,0 +1,63 @@
+"""`rbench STUDY`, `rbench job` and `rbench submit`."""
+
+import pickle
+from pathlib import Path
+from typing import Any
+
+from rbench.engine.display import Display
+from rbench.errors import InputError
+from rbench.study.loading import load_study
+
+
+def run_command(words: list[str]) -> int:
+    display = Display()
+    with load_study(words) as (study, options):
+        from rbench.api.running import run_study
+        from rbench.engine.clusters import make_cluster
+
+        if _dry_run(options.cluster, display):
+            return 0
+        with make_cluster(options.cluster) as cluster:
+            outcome = run_study(study, options, cluster, display)
+    if outcome.stopped_by:
+        raise outcome.stopped_by
+    return 1 if outcome.shortfall else 0
+
+
+def job_command(words: list[str]) -> int:
+    from rbench.api.jobs import read_job, run_job
+
+    if not words:
+        raise InputError("`job` needs a file, such as jobs/smoke.yaml.")
+    display = Display()
+    job = read_job(words[0], words[1:], display)
+    return 0 if _dry_run(job.cluster, display) else run_job(job, display)
+
+
+def submit_command(words: list[str]) -> int:
+    from rbench.api.jobs import is_job_file, read_job, single_study
+    from rbench.api.submitting import submit
+
+    display = Display()
+    words = words[words[:1] == ["job"] :]
+    if words and is_job_file(words[0]):
+        job = read_job(words[0], words[1:], display, cluster="slurm")
+    else:
+        job = single_study(words, cluster="slurm")
+    submit(job, display)
+    _dry_run(job.cluster, display)
+    return 0
+
+
+def submitted_command(words: list[str]) -> int:
+    from rbench.api.jobs import run_job
+
+    return run_job(pickle.loads(Path(words[0]).read_bytes()), Display())
+
+
+def _dry_run(settings: dict[str, Any], display: Display) -> bool:
+    if settings.get("dry_run"):
+        from rbench.engine.slurm import Slurm
+
+        display.note(Slurm(settings).example_script())
+    return bool(settings.get("dry_run"))

@@ -1,0 +1,1 @@
+"""What is missing, in batches, through Dask, into the store."""

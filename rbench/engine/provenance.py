@@ -1,0 +1,55 @@
+"""What a run was made with."""
+
+import importlib.metadata
+import os
+import platform
+import re
+import subprocess
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import rbench
+from rbench.engine.runners import THREAD_LIMITS
+from rbench.study.options import Options
+from rbench.study.origin import BASE_LIBRARIES
+
+
+def provenance(options: Options, cluster_kind: str) -> dict[str, Any]:
+    libraries = (*BASE_LIBRARIES, "dask", "xarray", "zarr")
+    versions = {name: importlib.metadata.version(name) for name in libraries}
+    return {
+        "started": datetime.now(UTC).isoformat(timespec="seconds"),
+        "command": options.command,
+        "versions": {"rbench": rbench.__version__, "python": platform.python_version(), **versions},
+        "git_commit": _git_commit(options.folder or Path.cwd()),
+        "cpu": _cpu(),
+        "system": platform.platform(),
+        "threads": THREAD_LIMITS,
+        "blas_core": os.environ.get("OPENBLAS_CORETYPE"),
+        "cluster": cluster_kind,
+        "timeout": options.timeout,
+    }
+
+
+def differences(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
+    """What has changed that could move the last bits of a result."""
+    pairs = {name: (old["versions"].get(name), new["versions"][name]) for name in BASE_LIBRARIES}
+    pairs["the CPU"] = old["cpu"], new["cpu"]
+    return [f"{name} was {was} and is {now}" for name, (was, now) in pairs.items() if was != now]
+
+
+def _git_commit(folder: Path) -> str | None:
+    command = ["git", "-C", str(folder), "describe", "--always", "--abbrev=40", "--exclude=*", "--dirty"]
+    try:
+        return subprocess.run(command, capture_output=True, text=True, timeout=10, check=True).stdout.strip()
+    except (OSError, subprocess.SubprocessError):
+        return None
+
+
+def _cpu() -> str:
+    with suppress(OSError):
+        if model := re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text()):
+            return model[1]
+    return platform.machine()

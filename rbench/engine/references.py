@@ -1,0 +1,42 @@
+"""Evaluate a study's theory curves."""
+
+from typing import Any
+
+import numpy as np
+
+from rbench.engine.values import as_array, isolate
+from rbench.errors import InputError, NotApplicable
+from rbench.store.cells import stack_padded
+from rbench.study.binding import BoundStudy
+from rbench.study.calls import Call
+from rbench.study.grid import representatives
+
+
+def reference_curves(bound: BoundStudy) -> dict[str, Any]:
+    """Return each reference's values over the grid and, if it gives arrays, its metric's own axes."""
+    curves = {}
+    for name, (call, metric) in bound.references.items():
+        coords = (bound.aggregates.get(metric) or bound.outputs[metric]).coords
+        points, inverse = np.unique(representatives(bound.grid.sizes, call.axes), return_inverse=True)
+        values = [_value(bound, call, point, coords) for point in points.tolist()]
+        ndim = max(value.ndim for value in values)
+        stacked = stack_padded([value.reshape(1, *value.shape or (1,) * ndim) for value in values])[inverse]
+        curves[name] = {
+            "dims": list(coords),
+            "values": stacked.reshape((*bound.grid.sizes.values(), *stacked.shape[1:])).tolist(),
+        }
+    return curves
+
+
+def _value(bound: BoundStudy, call: Call, point: int, coords: dict[str, Any]) -> np.ndarray:
+    try:
+        value = call.function(**isolate(call.settings_at(bound.grid, bound.grid.indices(point))))
+    except NotApplicable:
+        value = None
+    except Exception as error:
+        raise InputError(
+            f"{call.where} fails at {bound.grid.labels_at(point)}: {type(error).__name__}: {error}"
+        ) from error
+    return (
+        np.array(np.nan) if value is None else as_array(call.where, value, coords if np.ndim(value) else {})
+    )

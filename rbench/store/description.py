@@ -1,0 +1,77 @@
+"""Describe a study as plain data, so that a report needs the results folder alone."""
+
+import json
+from typing import Any
+
+import yaml
+
+from rbench.errors import InputError
+from rbench.store.catalog import Catalog, method_info
+from rbench.store.view import MethodInfo, MetricInfo, StudyInfo
+from rbench.study import checks
+from rbench.study.binding import BoundStudy
+from rbench.study.options import Options
+
+
+def describe_study(bound: BoundStudy, options: Options, catalog: Catalog | None = None) -> StudyInfo:
+    """`catalog` adds the methods that are stored but no longer part of the study."""
+    study = bound.study
+    methods = {name: method_info(bound, name) for name in bound.methods}
+    for record in catalog.methods if catalog else ():
+        methods.setdefault(record.label, MethodInfo(**record.shown | {"current": False}))
+    metrics = {
+        name: MetricInfo(
+            aggregate=metric.aggregate if isinstance(metric.aggregate, str) else "function",
+            better=metric.better,
+            dims=list(bound.outputs[name].coords),
+            range=[None if end is None else float(end) for end in metric.range],
+            pad=metric.pad,
+            timing=metric.timing,
+        )
+        for name, metric in bound.metrics.items()
+    }
+    taken_by_methods = set().union(*(call.axes for call in bound.methods.values())) - bound.problem.axes
+    return StudyInfo(
+        name=str(study.name),
+        methods=methods,
+        metrics=metrics,
+        realizations=bound.realizations,
+        baseline=bound.baseline,
+        axes=list(bound.grid.axes),
+        method_axes=[name for name in bound.grid.axes if name in taken_by_methods],
+        examples={name: output.count for name, output in bound.outputs.items() if output.count},
+        references={name: metric for name, (_, metric) in bound.references.items()},
+        seed=bound.seed,
+        precision=options.precision,
+        description=str(study.description),
+        source=str(study.source),
+        notes=[str(note) for note in checks.listed(study.notes)],
+        labels={str(name): str(text) for name, text in checks.mapping("labels", study.labels).items()},
+        figures=_plain("figures", checks.mapping("figures", study.figures)),
+        claims=_plain("claims", checks.listed(study.claims)),
+        config=options.config or _outline(bound),
+        command=options.command,
+    )
+
+
+def _plain(where: str, value: Any) -> Any:
+    try:
+        return json.loads(json.dumps(value, default=lambda array: array.tolist()))
+    except (AttributeError, TypeError):
+        raise InputError(f"{where} may hold only text, numbers, lists and mappings.") from None
+
+
+def _outline(bound: BoundStudy) -> str:
+    """What a study file would say, for a study that was built in Python."""
+    outline = {
+        "problem": {"_target_": bound.problem.target, **bound.problem.shown_settings},
+        "grid": bound.grid.labels,
+        "methods": {name: {"_target_": c.target, **c.shown_settings} for name, c in bound.methods.items()},
+        "metrics": {
+            name: {"_target_": o.call.target, **o.call.shown_settings} for name, o in bound.outputs.items()
+        },
+        "baseline": bound.baseline,
+        "realizations": bound.realizations,
+        "seed": bound.seed,
+    }
+    return yaml.safe_dump(outline, sort_keys=False, allow_unicode=True, default_flow_style=None)

@@ -1,0 +1,1 @@
+"""What a study is: the model, loading from Hydra, the grid, seeds and fingerprints."""

@@ -1,0 +1,139 @@
+"""The grid: a product of labelled axes. A point is an index into that product, in C order."""
+
+import math
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from rbench.errors import InputError
+from rbench.study import checks
+from rbench.study.model import Axis
+
+MAX_POINTS = 100_000
+Label = bool | int | float | str
+
+
+@dataclass(frozen=True)
+class GridAxis:
+    labels: list[Label]
+    columns: dict[str, list[Any]]  # the axis's own values under its name, then the zipped ones
+    to: list[str] | None
+
+
+@dataclass(frozen=True)
+class Grid:
+    axes: dict[str, GridAxis]
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.sizes.values())
+
+    @property
+    def labels(self) -> dict[str, list[Label]]:
+        return {name: axis.labels for name, axis in self.axes.items()}
+
+    def indices(self, point: int) -> dict[str, int]:
+        indices = {}
+        for name, axis in reversed(self.axes.items()):
+            point, indices[name] = divmod(point, len(axis.labels))
+        return dict(reversed(indices.items()))
+
+    def labels_at(self, point: int) -> dict[str, Label]:
+        return {name: self.axes[name].labels[index] for name, index in self.indices(point).items()}
+
+    @property
+    def sizes(self) -> dict[str, int]:
+        return {name: len(axis.labels) for name, axis in self.axes.items()}
+
+
+def representatives(sizes: Mapping[str, int], axes: Collection[str]) -> np.ndarray:
+    """For each point of a grid, the first point that agrees with it on `axes`."""
+    shape = tuple(sizes.values())
+    points = np.arange(math.prod(shape)).reshape(shape)
+    return np.broadcast_to(points[tuple(slice(None if name in axes else 1) for name in sizes)], shape).ravel()
+
+
+def build_grid(axes: Any) -> Grid:
+    grid = Grid({name: _build_axis(name, axis) for name, axis in checks.mapping("grid", axes).items()})
+    if grid.size > MAX_POINTS:
+        raise InputError(
+            f"the grid has {grid.size:,} points, above the limit of {MAX_POINTS:,}. Split the study."
+        )
+    columns = [column for axis in grid.axes.values() for column in axis.columns]
+    for column in columns:
+        if columns.count(column) > 1:
+            raise InputError(f"the grid sets {column!r} twice. Keep one of the two.")
+    return grid
+
+
+def coordinate(labels: list[Label]) -> np.ndarray:
+    """Labels as one array: of their common kind if they have one, else as text."""
+    kinds = {type(label) for label in labels}
+    if kinds <= {int, float} or kinds == {bool}:
+        return np.array(labels)
+    return np.array([label_text(label) for label in labels], dtype=object)
+
+
+def label_text(label: Any) -> str:
+    return (
+        {"None": "null", "True": "true", "False": "false"}[repr(label)]
+        if isinstance(label, bool | None)
+        else str(label)
+    )
+
+
+def unique_labels(where: str, values: list[Any]) -> list[Label]:
+    labels = [_label(where, value) for value in values]
+    seen = set()
+    for label in labels:
+        if label_key(label) in seen:
+            raise InputError(f"{where} lists {label!r} twice. Remove one.")
+        seen.add(label_key(label))
+    return labels
+
+
+def label_key(label: Label) -> str:
+    """Equal for labels that one coordinate could not tell apart: 10, 10.0 and '10'."""
+    return label_text(int(label) if isinstance(label, float) and label.is_integer() else label)
+
+
+def _label(where: str, value: Any) -> Label:
+    if isinstance(value, np.generic | np.ndarray):
+        value = value.tolist()
+    if isinstance(value, float) and math.isnan(value):
+        raise InputError(f"{where} holds NaN, which cannot label a result. Label it: {{none: .nan}}.")
+    if isinstance(value, bool | float | str) or (isinstance(value, int) and abs(value) < 2**63):
+        return value
+    if value is None or isinstance(value, int | complex):
+        return label_text(value)
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(label_text(_label(where, item)) for item in value)}]"
+    raise InputError(
+        f"{where} holds a {type(value).__name__}, which needs a label: {{values: {{label: value}}}}."
+    )
+
+
+def _build_axis(name: str, axis: Any) -> GridAxis:
+    checks.axis_name(name)
+    where = f"grid.{name}"
+    axis = axis if isinstance(axis, Axis) else Axis(axis)
+    if isinstance(axis.values, range) and len(axis.values) > MAX_POINTS:
+        raise InputError(
+            f"{where} has {len(axis.values):,} values, above the limit of {MAX_POINTS:,} points."
+        )
+    if isinstance(axis.values, Mapping):
+        names, values = list(axis.values), list(axis.values.values())
+    else:
+        names = values = checks.listed(axis.values)
+    if not values:
+        raise InputError(f"{where} has no values. Give it at least one, or remove it.")
+    columns = {name: values}
+    for column, zipped in checks.mapping(f"{where}.zip", axis.zip).items():
+        if column == name or len(checks.listed(zipped)) != len(values):
+            raise InputError(
+                f"{where}.zip.{column} needs a name of its own and {len(values)} values, as {where} has."
+            )
+        columns[column] = checks.listed(zipped)
+    return GridAxis(unique_labels(where, names), columns, None if axis.to is None else checks.listed(axis.to))

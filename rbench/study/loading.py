@@ -1,0 +1,190 @@
+"""Build the Study and the Options that a configuration describes."""
+
+import dataclasses
+import importlib
+import importlib.util
+import shlex
+import sys
+import traceback
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from rbench.errors import InputError, did_you_mean
+from rbench.study import checks
+from rbench.study.binding import bind
+from rbench.study.calls import FromAxis
+from rbench.study.config import Config, compose_config
+from rbench.study.model import Aggregate, Axis, Example, Method, Metric, Reference, Study
+from rbench.study.options import OPTION_KEYS, Options, build_options
+from rbench.study.origin import is_library_path, is_user_module
+from rbench.study.yaml_files import SHIPPED
+
+_SECTIONS = {"methods": Method, "metrics": Metric, "examples": Example, "references": Reference}
+_STUDY_KEYS = [field.name for field in dataclasses.fields(Study)]
+
+
+@contextmanager
+def load_study(words: Sequence[str], cluster: str = "local") -> Iterator[tuple[Study, Options]]:
+    """Yield what the command-line `words` ask for. Meanwhile, modules beside the file are importable."""
+    config = compose_config(words, cluster)
+    folders = [file.parent for file in config.files if not file.is_relative_to(SHIPPED / "conf")]
+    with _importable([*folders, Path.cwd()]):
+        try:
+            study = _build_study(config.values)
+            _check_overrides(study, config)
+            options = build_options(
+                **{key: config.values.get(key) for key in OPTION_KEYS},
+                command=shlex.join(["python", "-m", "rbench", *words]),
+                config=_as_yaml(config.values),
+                folder=config.files[0].parent,
+            )
+        except InputError as error:
+            raise InputError(f"{config.files[0].name}: {error}") from None
+        yield study, options
+
+
+@contextmanager
+def _importable(folders: list[Path]) -> Iterator[None]:
+    """Two studies of one job may each have a `helpers.py`, so such modules are forgotten afterwards."""
+    path, known, skip_bytecode = sys.path[:], set(sys.modules), sys.dont_write_bytecode
+    sys.path[:0] = map(str, folders)
+    sys.dont_write_bytecode = True  # a .pyc misses an edit that is made within its second
+    importlib.invalidate_caches()
+    try:
+        yield
+    finally:
+        for name in [name for name in set(sys.modules) - known if is_user_module(name)]:
+            if not name.startswith("rbench."):
+                del sys.modules[name]
+        sys.path[:], sys.dont_write_bytecode = path, skip_bytecode
+
+
+def _as_yaml(values: dict[str, Any]) -> str:
+    shown = {key: value for key, value in values.items() if key not in ("cluster", "out", "retry")}
+    dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
+    return yaml.dump(shown, Dumper=dumper, sort_keys=False, allow_unicode=True, default_flow_style=None)
+
+
+def _build_study(values: dict[str, Any]) -> Study:
+    checks.known_keys("a study", values, [*_STUDY_KEYS, *OPTION_KEYS, "requires", "vars"])
+    for module in checks.listed(values.get("requires") or []):
+        if importlib.util.find_spec(str(module)) is None:
+            raise InputError(f"this study needs {module}, which is not installed. Run: pip install {module}")
+    for key in ("problem", "methods", "metrics"):
+        if not values.get(key):
+            raise InputError(f"the study has no `{key}`. It needs a problem, methods and metrics.")
+    fields = {key: value for key, value in values.items() if key in _STUDY_KEYS and value is not None}
+    fields["problem"] = _function("problem", values["problem"])
+    for section, kind in _SECTIONS.items():
+        entries = checks.mapping(section, fields.get(section, {}))
+        for name, entry in entries.items():
+            if isinstance(entry, dict) and "_target_" not in entry:
+                hint = did_you_mean(name, set(entries) - {name}) or _misspelt_target(entry)
+                raise InputError(f"{section}.{name} has no `_target_`, the function to call.{hint}")
+        fields[section] = {
+            name: _part(kind, f"{section}.{name}", e) for name, e in entries.items() if e is not None
+        }
+    fields["grid"] = {
+        name: _axis(name, axis) for name, axis in fields.get("grid", {}).items() if axis is not None
+    }
+    return Study(**fields)
+
+
+def _misspelt_target(entry: dict[str, Any]) -> str:
+    return "".join(f" Write `_target_` for {key!r}." for key in entry if did_you_mean(key, ["_target_"]))
+
+
+def _axis(name: str, axis: dict[str, Any]) -> Axis:
+    checks.known_keys(f"grid.{name}", axis, ("values", "to", "zip"))
+    return Axis(**{"values": [], **_nested(f"grid.{name}", axis)})
+
+
+def _part(kind: Any, where: str, entry: Any) -> Any:
+    """rbench's own keys become fields, and the others settings."""
+    entry = {"_target_": entry} if isinstance(entry, str) else checks.mapping(where, entry)
+    own = [field.name for field in dataclasses.fields(kind) if field.name != "function"]
+    fields = {key: entry.pop(key) for key in own if key in entry}
+    function = _import_target(where, entry)
+    fields["settings"] = _nested(
+        where, entry | checks.mapping(f"{where}.settings", fields.get("settings", {}))
+    )
+    if isinstance(fields.get("aggregate"), dict):
+        fields["aggregate"] = _part(Aggregate, f"{where}.aggregate", fields["aggregate"])
+    return kind(function, **fields)
+
+
+def _function(where: str, entry: Any) -> Any:
+    entry = {"_target_": entry} if isinstance(entry, str) else checks.mapping(where, entry)
+    function = _import_target(where, entry)
+    return partial(function, **_nested(where, entry)) if entry else function
+
+
+def _nested(where: str, value: Any) -> Any:
+    """A `_target_` inside a setting stands for that function, with the settings beside it."""
+    if isinstance(value, dict):
+        if "_target_" in value:
+            return _function(where, value)
+        return {key: _nested(f"{where}.{key}", item) for key, item in value.items()}
+    return [_nested(where, item) for item in value] if isinstance(value, list) else value
+
+
+def _import_target(where: str, entry: dict[str, Any]) -> Any:
+    """Take `_target_` out of `entry`, and return the function that it names."""
+    entry.pop("_partial_", None)
+    target = entry.pop("_target_", None)
+    if target is None:
+        raise InputError(f"{where} has no `_target_`, the function to call.{_misspelt_target(entry)}")
+    names = str(target).split(".")
+    if len(names) < 2 or not all(name.isidentifier() for name in names):
+        raise InputError(f"{where}._target_ must be module.function, such as numpy.mean, not {target!r}.")
+    found: Any = None
+    for count, name in enumerate(names, 1):
+        path = ".".join(names[:count])
+        try:
+            found = (
+                getattr(found, name) if count > 1 and hasattr(found, name) else importlib.import_module(path)
+            )
+        except (Exception, SystemExit) as error:
+            if isinstance(error, ModuleNotFoundError) and error.name == path:
+                raise InputError(f"{where}._target_ is {target}, but {_absent(found, path)}") from None
+            raise InputError(
+                f"{where}._target_ is {target}, but importing {path} fails: {_cause(error)}"
+            ) from None
+    if not callable(found):
+        raise InputError(f"{where}._target_ is {target}, which is not a function.")
+    return found
+
+
+def _absent(parent: Any, path: str) -> str:
+    owner, _, name = path.rpartition(".")
+    if owner:
+        return f"{owner} has no {name!r}.{did_you_mean(name, dir(parent))}"
+    known = [*(file.stem for file in Path(sys.path[0]).glob("*.py")), "numpy", "scipy", "sklearn", "rbench"]
+    return f"there is no module {name!r}. Put {name}.py beside the study, or install it.{did_you_mean(name, known)}"
+
+
+def _cause(error: BaseException) -> str:
+    frames = [f for f in traceback.extract_tb(error.__traceback__)[1:] if f.filename.endswith(".py")]
+    own = [frame for frame in frames if not is_library_path(frame.filename)]
+    place = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
+    return f"{type(error).__name__}: {error}{place}"
+
+
+def _check_overrides(study: Study, config: Config) -> None:
+    """Refuse an override that an axis would silently replace."""
+    for call in bind(study).calls():
+        for name, value in call.settings.items():
+            key = f"{call.where}.{name}"
+            if key not in config.overridden or not isinstance(value, FromAxis):
+                continue
+            axis: Any = study.grid[value.axis]
+            if key in checks.listed(axis.to or ()) or (call.where == "problem" and name == value.column):
+                raise InputError(
+                    f"the override {key} would have no effect, as the grid axis {value.axis!r} sets it. "
+                    f"Write grid.{value.axis}=[...] instead, or remove the axis with '~grid.{value.axis}'."
+                )
