@@ -86,7 +86,7 @@ class Vocabulary:
         return self.known(name, [*self.info.metrics, "seconds"], "metric", ["metrics"])
 
     def axis(self, name: Any, variables: Iterable[str]) -> str:
-        """Check an axis of any of these variables. Those of examples and of functions are known only later."""
+        """Check an axis of these variables. Those of examples and of functions are known only later."""
         axes = list(self.info.axes)
         for variable in variables:
             metric = self.info.metrics.get(variable)

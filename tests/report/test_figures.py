@@ -1,0 +1,152 @@
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import yaml
+
+from rbench import analysis, report
+from rbench.analysis.sample import Reader
+from rbench.analysis.selection import Vocabulary
+from rbench.errors import InputError
+from rbench.report.declarations import parse_figure
+from rbench.report.defaults import default_plot
+from rbench.report.drawing import draw
+from rbench.report.folder import PLOTTERS
+
+POINT = "where: {n: 10, prior: narrow}"
+
+
+@pytest.fixture
+def plot(study, written):
+    def plot(text):
+        spec = parse_figure("figure", yaml.safe_load(f"{{{text}}}"), Vocabulary(written.info))
+        return PLOTTERS[spec.kind](written, Reader(study), spec).plot()
+
+    return plot
+
+
+def test_a_curve_is_the_summary_in_the_order_of_its_axis(study, plot):
+    (panel,) = plot(
+        "x: n, methods: [base, removed], where: {t: 3, prior: narrow}, db: 20, realization: 4"
+    ).panels
+    mean, single, theory = panel.curves
+    point = {"estimator": "base", "t": 3, "prior": "narrow", "n": [10, 100, 1000]}
+    summary = analysis.aggregate(study).sel(point)
+    assert mean.x.tolist() == point["n"]
+    np.testing.assert_allclose(
+        [mean.y, *mean.band], 20 * np.log10([summary.value, summary.low, summary.high])
+    )
+    np.testing.assert_allclose(single.y, 20 * np.log10(study.error.sel(point)[:, 4]))
+    np.testing.assert_allclose(theory.y, 20 * np.log10((1 + 5 / 3) / mean.x))
+    assert (panel.xlabel, panel.ylabel) == ("Size <n>", "Error in $ (dB)")
+
+
+def test_leftover_axes_make_panels_or_lines(plot):
+    panels = plot("x: t, facet: [prior, n]")
+    assert (len(panels.panels), panels.across) == (6, 3)
+    assert panels.panels[1].title == "prior = @wide, Size <n> = 10"
+    (panel,) = plot(
+        "x: t, lines: [n], methods: [base], references: [], where: {prior: narrow, n: [10, 100, 5]}"
+    ).panels
+    assert [curve.label for curve in panel.curves] == ["Size <n> = 10", "Size <n> = 100"]
+
+
+def test_one_metric_against_another(study, plot):
+    (panel,) = plot("x: final/last, along: n, methods: [base], where: {t: 1, prior: narrow}").panels
+    medians = (
+        study["final/last"].sel(estimator="base", prior="narrow").sortby("n").compute().median("realization")
+    )
+    np.testing.assert_allclose(panel.curves[0].x, medians)
+
+
+def test_a_cdf_steps_through_the_values_that_are_ok(study, plot):
+    (curve,) = plot(f"kind: cdf, x: final/last, methods: ['=1+1'], {POINT}").panels[0].curves
+    values = study["final/last"].sel(estimator="=1+1", n=10, prior="narrow").values[3:]
+    np.testing.assert_allclose(curve.y[1:], [np.mean(values <= x) for x in curve.x[1:]])
+    assert (len(curve.x), curve.label) == (58, "=1+1 (5% failed)")
+
+
+def test_heat_maps_and_images_show_their_arrays(study, plot):
+    (panel,) = plot("kind: heatmap, x: t, y: n, methods: [base], where: {prior: narrow}").panels
+    expected = study.error.sel(estimator="base", prior="narrow").mean("realization").sortby("n")
+    np.testing.assert_allclose(panel.picture, expected)
+    assert panel.yticks == ["10", "100", "1000"]
+    panels = plot(f"kind: image, value: picture, {POINT}").panels
+    assert len(panels) == 4  # one method failed in realization 0
+    np.testing.assert_array_equal(panels[0].picture, study.picture.sel(n=10, prior="narrow")[0, 0])
+
+
+def test_a_method_looks_the_same_in_every_figure_and_differs_in_grey(plot, written):
+    def looks(text):
+        (axes,) = draw(plot(text), list(written.info.methods)).axes
+        return {line.get_gid(): (tuple(line.get_color()), line.get_marker()) for line in axes.lines}
+
+    everyone = looks(f"x: t, references: [], {POINT}")
+    assert len({marker for _, marker in everyone.values()}) == 5
+    assert looks(f"kind: cdf, x: final/last, methods: ['a_b & <c>'], {POINT}").items() <= everyone.items()
+
+
+def test_default_figures_choose_their_scales(study, written):
+    spec = default_plot(written, Reader(study), "final/last", "figure").spec
+    assert spec.log == ["x", "y"]
+
+
+def check(written, **declarations):
+    info = replace(written.info, **{key: yaml.safe_load(text) for key, text in declarations.items()})
+    report.check(info, {"n": [100, 10, 1000], "prior": ["@wide", "narrow"]})
+
+
+@pytest.mark.parametrize(
+    ("key", "text", "message"),
+    [
+        ("figures", "[a]", "figures must map"),
+        ("figures", "{a: 3}", "figures.a: expected keys"),
+        ("figures", "{../a: {}}", "name is that of its files"),
+        ("figures", "{a: {kind: heatmp}}", "Did you mean 'heatmap'"),
+        ("figures", "{a: {facets: n}}", "Did you mean 'facet'"),
+        ("figures", "{a: {y: eror}}", "Did you mean 'error'"),
+        ("figures", "{a: {x: priors}}", "Did you mean 'prior'"),
+        ("figures", "{a: {x: n, lines: n}}", "only one of"),
+        ("figures", "{a: {kind: heatmap, x: n}}", "two different axes"),
+        ("figures", "{a: {kind: image, value: pictur}}", "Did you mean 'picture'"),
+        ("figures", "{a: {log: true}}", "choice of `log`"),
+        ("figures", "{a: {ylim: 3}}", "two numbers"),
+        ("figures", "{a: {realization: -1}}", "from 0 up"),
+        ("figures", "{a: {where: {prior: {min: 1}}}}", "takes no range"),
+        ("figures", "{a: {where: {n: {from: 1}}}}", "no key 'from'"),
+        ("claims", "{a: 1}", "must be a list"),
+        ("claims", "[just text]", r"claims\[0\]: expected keys"),
+        ("claims", "[{below: 1}]", "needs a text"),
+        ("claims", "[{text: a}]", "exactly one of"),
+        ("claims", "[{text: a, belov: 1}]", "Did you mean 'below'"),
+        ("claims", "[{text: a, below: 1, tolerance: 1}]", "tolerance goes with"),
+        ("claims", "[{text: a, about: 1, tolerance: lots}]", "such as 5%"),
+        ("claims", "[{text: a, between: [2, 1]}]", "lower end first"),
+        ("claims", "[{text: a, below: 1, factor: 0.5}]", "at least 1"),
+        ("claims", "[{text: a, falls: m}]", "no axis 'm'"),
+        ("claims", "[{text: a, below: 1, over: al}]", "Did you mean 'all'"),
+        ("labels", "{n: [a, b]}", "must be text"),
+    ],
+)
+def test_bad_declarations_are_refused(written, key, text, message):
+    with pytest.raises(InputError, match=message):
+        check(written, **{key: text})
+
+
+def test_what_an_override_removed_is_no_error(written):
+    figures = "{a: {methods: [lrut], where: {n: 5}}, b: null, c: {y: gone}}"
+    check(
+        written,
+        figures=figures,
+        config="'metrics: {gone: null}'",
+        claims="[{text: a, method: lrut, below: base}]",
+    )
+    with pytest.raises(InputError, match="no metric 'gone'"):
+        check(written, figures=figures)
+
+
+def test_checking_imports_nothing_heavy():
+    code = "import sys; from rbench.report import check; print({'matplotlib', 'xarray', 'scipy'} & {*sys.modules})"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
