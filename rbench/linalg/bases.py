@@ -1,7 +1,7 @@
 """Orthonormal bases for kernels. A basis is stored with one vector a row, float64 and C-contiguous.
 
-Each function works through a small Gram matrix where that is accurate. Elsewhere it takes LAPACK's SVD,
-which also completes the basis of a rank-deficient matrix. Entries must be of a size that `rescale` leaves.
+Each function works through a small Gram matrix where that is accurate. Elsewhere it takes LAPACK's SVD.
+Entries must be of a size that `rescale` leaves.
 """
 
 import math
@@ -10,11 +10,11 @@ import numpy as np
 
 from rbench.compiled import kernel
 from rbench.linalg.eigen import eigen_workspace, symmetric_eigen
-from rbench.linalg.lanes import WIDTH, fma, load, store, total, zeros
+from rbench.linalg.lanes import WIDTH, fma, leaf, load, store, total, zeros
 from rbench.linalg.products import multiply, multiply_transposed, transposed
 
-# A Gram matrix whose eigenvalues span less than this loses at most six of the sixteen digits.
-GRAM_RANGE = 1e6
+# A Gram matrix loses at most six of the sixteen digits if the singular values span less than this.
+GRAM_RANGE = 1e3
 
 
 @kernel
@@ -25,50 +25,73 @@ def thin_svd(A: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return transposed(Ut.T), values, V.T
 
 
-@kernel
-def gram_eigen(
-    A: np.ndarray, gram: np.ndarray, values: np.ndarray, vectors: np.ndarray, work: np.ndarray
-) -> bool:
-    """`symmetric_eigen` of A A', with `gram` as scratch. Returns whether every eigenvalue is accurate."""
+@leaf
+def gram_svd(
+    A: np.ndarray, gram: np.ndarray, sigma: np.ndarray, vectors: np.ndarray, work: np.ndarray
+) -> float:
+    """Singular values and leading left singular vectors of A, by `symmetric_eigen` of A A', kept in `gram`.
+
+    Returns the nuclear norm, or 0 if the smallest values are too inaccurate for that.
+    """
     multiply_transposed(A, A, gram)
-    symmetric_eigen(gram, values, vectors, work)
-    return values[-1] * GRAM_RANGE > values[0] > 1e-100
+    symmetric_eigen(gram, sigma, vectors, work)
+    norm = 0.0
+    for i in range(sigma.size):
+        sigma[i] = math.sqrt(max(sigma[i], 0.0))
+        norm += sigma[i]
+    return norm if sigma[-1] * GRAM_RANGE > sigma[0] > 1e-50 else 0.0
 
 
-@kernel(error_model="numpy")
-def inverse_root(values: np.ndarray, vectors: np.ndarray, out: np.ndarray) -> None:
-    """out = C^(-1/2), from all the eigenpairs of a positive definite C."""
-    size = values.size
-    for k in range(size):
-        weight = 1.0 / math.sqrt(values[k])
-        for i in range(size):
-            for j in range(size):
-                out[i, j] = (out[i, j] if k else 0.0) + weight * vectors[k, i] * vectors[k, j]
+@leaf
+def inverse_root(sigma: np.ndarray, vectors: np.ndarray, out: np.ndarray) -> None:
+    """out = (A A')^(-1/2), from all the singular values and left singular vectors of A."""
+    size = sigma.size
+    for i in range(size):
+        for j in range(0, size, WIDTH):
+            sums = zeros()
+            for k in range(size):
+                sums = fma(vectors[k, i] / sigma[k], load(vectors, k * size + j, size - j), sums)
+            store(out, i * size + j, size - j, sums)
 
 
 @kernel
-def polar(S: np.ndarray, out: np.ndarray) -> float:
-    """Put in `out` the matrix with orthonormal rows that is nearest to S, (d, D) with d <= D.
+def polar(S: np.ndarray, basis: np.ndarray) -> float:
+    """Replace `basis` by the matrix with orthonormal rows that is nearest to S, (d, D) with d <= D.
 
-    Returns the nuclear norm of S.
+    If S is rank-deficient there are many, and the one nearest to the old `basis` is taken: left to the SVD,
+    the choice would hang on rounding. Returns the nuclear norm of S.
     """
     rank = S.shape[0]
-    root, values, vectors = np.empty((rank, rank)), np.empty(rank), np.empty((rank, rank))
-    if gram_eigen(S, root, values, vectors, eigen_workspace(rank)):
-        inverse_root(values, vectors, root)
-        multiply(root, S, out)
-        for i in range(rank):
-            values[i] = math.sqrt(values[i])
-    else:
-        left, values, right = thin_svd(S)
-        multiply(transposed(left), right, out)
-    norm = 0.0
-    for i in range(rank):
-        norm += values[i]
-    return norm
+    root, sigma, vectors = np.empty((rank, rank)), np.empty(rank), np.empty((rank, rank))
+    norm = gram_svd(S, root, sigma, vectors, eigen_workspace(rank))
+    if norm:
+        inverse_root(sigma, vectors, root)
+        multiply(root, S, basis)
+        return norm
+    left, sigma, right = thin_svd(S)
+    span = numerical_rank(sigma)
+    if span < rank:
+        rest = right[span:]
+        multiply(left[span:], basis, rest)
+        for row in range(span, rank):
+            _deflate(right, row, span)
+        rest_left, _, rest_right = thin_svd(rest)
+        multiply(transposed(rest_left), rest_right, rest)
+        orthonormalize(right, span)
+    multiply(transposed(left), right, basis)
+    return sigma.sum()
 
 
-@kernel(error_model="numpy")
+@leaf
+def numerical_rank(sigma: np.ndarray) -> int:
+    """The number of singular values, given largest first, that are more than rounding."""
+    span = 0
+    for value in sigma:
+        span += value > 1e-13 * sigma[0]
+    return span
+
+
+@leaf
 def orthonormalize(basis: np.ndarray, start: int) -> None:
     """Gram-Schmidt, in place, on the rows from `start` on. The earlier ones must be orthonormal.
 
@@ -78,13 +101,7 @@ def orthonormalize(basis: np.ndarray, start: int) -> None:
     for row in range(start, rows):
         for axis in range(size + 1):
             energy = _row_product(basis, row, row)
-            for _ in range(2):  # the second pass removes what rounding left
-                for earlier in range(row):
-                    along = _row_product(basis, row, earlier)
-                    for j in range(0, size, WIDTH):
-                        at, count = row * size + j, size - j
-                        other = load(basis, earlier * size + j, count)
-                        store(basis, at, count, fma(-along, other, load(basis, at, count)))
+            _deflate(basis, row, row)
             left = _row_product(basis, row, row)
             if left > 1e-20 * energy:
                 break
@@ -93,6 +110,20 @@ def orthonormalize(basis: np.ndarray, start: int) -> None:
         scale = 1.0 / math.sqrt(left)
         for j in range(size):
             basis[row, j] *= scale
+
+
+@leaf
+def _deflate(basis: np.ndarray, row: int, count: int) -> None:
+    """Remove from one row its parts along the first `count`, which are orthonormal."""
+    size = basis.shape[1]
+    for _ in range(2):  # the second pass removes what rounding left
+        for earlier in range(count):
+            along = _row_product(basis, row, earlier)
+            for j in range(0, size, WIDTH):
+                at, left = row * size + j, size - j
+                store(
+                    basis, at, left, fma(-along, load(basis, earlier * size + j, left), load(basis, at, left))
+                )
 
 
 @kernel(inline="always")
@@ -105,7 +136,7 @@ def _row_product(A: np.ndarray, first: int, second: int) -> float:
 
 @kernel
 def principal_basis(A: np.ndarray, out: np.ndarray) -> float:
-    """Put the leading left singular vectors of A in the rows of `out`. Returns the Frobenius norm of out A."""
+    """Put the leading left singular vectors of A in the rows of `out`. Returns ||out A||_F."""
     rank = out.shape[0]
     size, count = A.shape
     energy = 0.0
@@ -115,13 +146,13 @@ def principal_basis(A: np.ndarray, out: np.ndarray) -> float:
         side = short.shape[0]
         gram, values = np.empty((side, side)), np.empty(side)
         vectors = np.empty((rank, side)) if tall else out
-        gram_eigen(short, gram, values, vectors, eigen_workspace(side))
+        gram_svd(short, gram, values, vectors, eigen_workspace(side))
         if values[rank - 1] * GRAM_RANGE > values[0]:
             if tall:
                 multiply(vectors, short, out)
                 orthonormalize(out, np.intp(0))
             for i in range(rank):
-                energy += values[i]
+                energy += values[i] ** 2
             return math.sqrt(energy)
     padded = np.zeros((size, max(count, rank)))  # zero columns make the thin SVD return enough vectors
     for i in range(size):

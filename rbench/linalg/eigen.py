@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from rbench.compiled import kernel
-from rbench.linalg.lanes import WIDTH, fma, load, store, total, zeros
+from rbench.linalg.lanes import WIDTH, fma, leaf, load, store, total, zeros
 
 EPSILON = 2.0**-52
 
@@ -20,9 +20,9 @@ def eigen_workspace(size: int) -> np.ndarray:
     return np.empty((3, 4 * size * size + 64))
 
 
-@kernel(error_model="numpy")
+@leaf
 def symmetric_eigen(C: np.ndarray, values: np.ndarray, vectors: np.ndarray, work: np.ndarray) -> None:
-    """Put all eigenvalues of C in `values`, largest first, and the leading eigenvectors in the rows of `vectors`.
+    """Put the eigenvalues of C in `values`, largest first, and the leading eigenvectors in `vectors`' rows.
 
     `vectors` may have any number of rows up to the size of C, none included. C is overwritten. Its entries
     must be finite, and small and large enough to be squared (see `rescale`).
@@ -73,7 +73,7 @@ def _tridiagonalize(C: np.ndarray, diagonal: np.ndarray, work: np.ndarray) -> No
         norm = -math.copysign(math.sqrt(energy), pivot)
         weight = 1.0 / (energy - pivot * norm)
         work[0, last - 1], C[last, last - 1], C[last, last] = norm, pivot - norm, weight
-        # C <- C + v q' + q v', with p = -w C v and q = p - (w v'p / 2) v, kept in the unused part of `diagonal`.
+        # C <- C + v q' + q v', with p = -w C v and q = p - (w v'p / 2) v; `diagonal` has room for q.
         along = zeros()
         for j in range(0, last, WIDTH):
             sums = zeros()
@@ -101,7 +101,7 @@ def _tridiagonalize(C: np.ndarray, diagonal: np.ndarray, work: np.ndarray) -> No
 def _diagonalize(d: np.ndarray, work: np.ndarray) -> int:
     """Turn the diagonal d into eigenvalues.
 
-    Each rotation's position, cosine and sine go in a column of `work`, from column d.size to the one returned.
+    Each rotation's position, cosine and sine fill a column of `work`, from d.size to the one returned.
     """
     size = d.size
     negligible = 0.0

@@ -1,10 +1,10 @@
-"""Eight float64 values in a SIMD register, for use inside kernels.
+"""A 64-byte SIMD register for use inside kernels: eight float64 values, or sixteen float32.
 
 LLVM vectorises long loops only, and sums only if it may reorder them, which can make a result depend on
 where its arrays lie in memory. With explicit lanes a loop of ten is fast and the order of every sum is fixed.
 LLVM maps them onto whatever registers the processor has.
 
-`load` and `store` index a C-contiguous float64 array as if it were flat, without checking bounds.
+`load`, `store` and `entry` index a C-contiguous array as if it were flat, without checking bounds.
 """
 
 from typing import Any
@@ -14,24 +14,29 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
-WIDTH = 8
+from rbench.compiled import kernel
+
+WIDTH = 8  # lanes of float64
+
+# For a kernel that neither makes nor returns an array. Counting references can take longer than its work.
+leaf = kernel(_nrt=False, error_model="numpy")
 
 
 class Lanes(types.Type):
     """The numba type of such a register."""
 
-    def __init__(self) -> None:
-        super().__init__("Lanes")
+    def __init__(self, dtype: Any = types.float64) -> None:
+        self.dtype, self.count = dtype, WIDTH * 64 // dtype.bitwidth
+        self.suffix = f"v{self.count}f{dtype.bitwidth}"  # of LLVM's intrinsics
+        super().__init__(f"Lanes({dtype})")
 
 
 @register_model(Lanes)
 class _LanesModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, numba_type: Lanes) -> None:
-        super().__init__(manager, numba_type, _vector(ir.DoubleType()))
-
-
-def _vector(element: Any) -> Any:
-    return ir.VectorType(element, WIDTH)
+    def __init__(self, manager: Any, lanes: Lanes) -> None:
+        super().__init__(
+            manager, lanes, ir.VectorType(manager.lookup(lanes.dtype).get_value_type(), lanes.count)
+        )
 
 
 def _call(builder: Any, name: str, returns: Any, *args: Any) -> Any:
@@ -40,72 +45,111 @@ def _call(builder: Any, name: str, returns: Any, *args: Any) -> Any:
 
 
 def _shuffle(builder: Any, vector: Any, order: list[int]) -> Any:
-    return builder.shuffle_vector(vector, vector, _vector(ir.IntType(32))(order))
+    return builder.shuffle_vector(vector, vector, ir.VectorType(ir.IntType(32), len(order))(order))
 
 
-def _spread(builder: Any, value: Any) -> Any:
+def _spread(builder: Any, value: Any, count: int) -> Any:
     """Repeat a scalar in every lane; leave a vector as it is."""
     if isinstance(value.type, ir.VectorType):
         return value
-    first = builder.insert_element(_vector(value.type)(None), value, ir.IntType(32)(0))
-    return _shuffle(builder, first, [0] * WIDTH)
+    first = builder.insert_element(ir.VectorType(value.type, count)(None), value, ir.IntType(32)(0))
+    return _shuffle(builder, first, [0] * count)
+
+
+def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    return builder.gep(context.make_array(signature.args[0])(context, builder, args[0]).data, [args[1]])
 
 
 def _access(context: Any, builder: Any, signature: Any, args: Any) -> tuple[Any, Any, Any]:
     """Return the address, alignment and mask for the arguments (array, index, count)."""
-    array, index, count = args[:3]
-    data = context.make_array(signature.args[0])(context, builder, array).data
-    address = builder.bitcast(builder.gep(data, [index]), _vector(ir.DoubleType()).as_pointer())
-    mask = builder.icmp_signed("<", _vector(count.type)(list(range(WIDTH))), _spread(builder, count))
-    return address, ir.IntType(32)(8), mask
+    lanes = Lanes(signature.args[0].dtype)
+    pointer = context.get_value_type(lanes).as_pointer()
+    address = builder.bitcast(_address(context, builder, signature, args), pointer)
+    positions = ir.VectorType(args[2].type, lanes.count)(list(range(lanes.count)))
+    mask = builder.icmp_signed("<", positions, _spread(builder, args[2], lanes.count))
+    return address, ir.IntType(32)(lanes.dtype.bitwidth // 8), mask
 
 
-def _is_flat(array: Any) -> bool:
-    return isinstance(array, types.Array) and array.dtype == types.float64 and array.layout == "C"
+def _lanes_of(array: Any) -> Lanes:
+    if not (isinstance(array, types.Array) and isinstance(array.dtype, types.Float) and array.layout == "C"):
+        raise TypeError(f"Lanes need a C-contiguous array of floats, not {array}.")
+    return Lanes(array.dtype)
 
 
-def _operand(value: Any) -> Any:
-    return value if isinstance(value, Lanes) else types.float64
+def _operands(*values: Any) -> tuple[Lanes, list[Any]]:
+    """Return the register type among the values, and their types with numbers cast to fit it."""
+    lanes = next((value for value in values if isinstance(value, Lanes)), Lanes())
+    return lanes, [lanes if isinstance(value, Lanes) else lanes.dtype for value in values]
+
+
+@intrinsic
+def width(typing: Any, array: Any) -> Any:
+    """How many of the array's entries a register holds, as a constant."""
+    return types.intp(array), lambda context, *_: context.get_constant(types.intp, _lanes_of(array).count)
 
 
 @intrinsic
 def load(typing: Any, array: Any, index: Any, count: Any) -> Any:
     """Read up to `count` entries from `index` on. The other lanes are zero, and their memory is not read."""
+    lanes = _lanes_of(array)
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        zeros = _vector(ir.DoubleType())(None)
-        access = _access(context, builder, signature, args)
-        return _call(builder, f"llvm.masked.load.v{WIDTH}f64.p0", zeros.type, *access, zeros)
+        access, empty = _access(context, builder, signature, args), context.get_constant_null(lanes)
+        return _call(builder, f"llvm.masked.load.{lanes.suffix}.p0", empty.type, *access, empty)
 
-    return (Lanes()(array, types.intp, types.intp), generate) if _is_flat(array) else None
+    return lanes(array, types.intp, types.intp), generate
 
 
 @intrinsic
-def store(typing: Any, array: Any, index: Any, count: Any, lanes: Any) -> Any:
+def store(typing: Any, array: Any, index: Any, count: Any, values: Any) -> Any:
     """Write up to `count` lanes from `index` on."""
+    lanes = _lanes_of(array)
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
         access = _access(context, builder, signature, args)
-        _call(builder, f"llvm.masked.store.v{WIDTH}f64.p0", ir.VoidType(), args[3], *access)
+        _call(builder, f"llvm.masked.store.{lanes.suffix}.p0", ir.VoidType(), args[3], *access)
 
-    return (types.void(array, types.intp, types.intp, lanes), generate) if _is_flat(array) else None
+    return types.void(array, types.intp, types.intp, lanes), generate
+
+
+@intrinsic
+def entry(typing: Any, array: Any, index: Any) -> Any:
+    """Read one entry, without numba's test for a negative index."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(_address(context, builder, signature, args))
+
+    return _lanes_of(array).dtype(array, types.intp), generate
+
+
+@intrinsic
+def prefetch(typing: Any, array: Any, index: Any) -> Any:
+    """Start to bring an entry into the cache. An index out of bounds is harmless."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        address = builder.bitcast(_address(context, builder, signature, args), cgutils.voidptr_t)
+        read, second_level, data = (ir.IntType(32)(value) for value in (0, 2, 1))
+        _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, read, second_level, data)
+
+    return types.void(array, types.intp), generate
 
 
 @intrinsic
 def zeros(typing: Any) -> Any:
-    """Zero in every lane."""
-    return Lanes()(), lambda *_: _vector(ir.DoubleType())(None)
+    """A float64 zero in every lane. For an array's own type, `load` a count of 0."""
+    return Lanes()(), lambda context, *_: context.get_constant_null(Lanes())
 
 
 @intrinsic
 def fma(typing: Any, a: Any, b: Any, c: Any) -> Any:
     """a * b + c in each lane. Any of them may be a number."""
+    lanes, operands = _operands(a, b, c)
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        vectors = [_spread(builder, arg) for arg in args]
-        return _call(builder, f"llvm.fmuladd.v{WIDTH}f64", vectors[0].type, *vectors)
+        vectors = [_spread(builder, arg, lanes.count) for arg in args]
+        return _call(builder, f"llvm.fmuladd.{lanes.suffix}", vectors[0].type, *vectors)
 
-    return Lanes()(_operand(a), _operand(b), _operand(c)), generate
+    return lanes(*operands), generate
 
 
 @intrinsic
@@ -113,24 +157,25 @@ def total(typing: Any, lanes: Any) -> Any:
     """The sum of the lanes, taken in pairs."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        sums, step = args[0], WIDTH // 2
+        sums, step = args[0], lanes.count // 2
         while step:
-            sums = builder.fadd(sums, _shuffle(builder, sums, [lane ^ step for lane in range(WIDTH)]))
+            sums = builder.fadd(sums, _shuffle(builder, sums, [lane ^ step for lane in range(lanes.count)]))
             step //= 2
         return builder.extract_element(sums, ir.IntType(32)(0))
 
-    return types.float64(lanes), generate
+    return lanes.dtype(lanes), generate
 
 
 @intrinsic
 def above(typing: Any, a: Any, b: Any) -> Any:
     """An integer whose bit i says whether a > b in lane i. Either may be a number."""
+    lanes, operands = _operands(a, b)
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        mask = builder.fcmp_ordered(">", *(_spread(builder, arg) for arg in args))
-        return builder.zext(builder.bitcast(mask, ir.IntType(WIDTH)), ir.IntType(64))
+        mask = builder.fcmp_ordered(">", *(_spread(builder, arg, lanes.count) for arg in args))
+        return builder.zext(builder.bitcast(mask, ir.IntType(lanes.count)), ir.IntType(64))
 
-    return types.int64(_operand(a), _operand(b)), generate
+    return types.int64(*operands), generate
 
 
 @intrinsic

@@ -1,4 +1,4 @@
-"""Matrix and mode products for kernels. Every array is float64 and C-contiguous.
+"""Matrix and mode products for kernels. Arrays are C-contiguous float64; `multiply` takes float32 too.
 
 Large products go to BLAS. Small and thin ones are done here, as a BLAS call would cost more than they do.
 """
@@ -9,23 +9,29 @@ from typing import Any
 import numpy as np
 
 from rbench.compiled import kernel
-from rbench.linalg.lanes import WIDTH, fma, load, store, total, zeros
+from rbench.linalg.lanes import WIDTH, entry, fma, leaf, load, prefetch, store, total, width, zeros
 
 BLAS_ROWS = 13  # from this many rows on both sides, BLAS repays the packing of its operands
 BLAS_ENTRIES = 2**12
-CACHE_ENTRIES = 2**14  # a block of this size stays in cache while every row of a thin matrix passes over it
+CACHE_ENTRIES = 2**15
+MEMORY_ENTRIES = 2**20
+PANEL, STREAMS = 2048, 10
+
+Span = tuple[int, int]
 
 
-@kernel
+@leaf
 def inner(a: np.ndarray, b: np.ndarray) -> float:
     """The sum of a * b, for arrays of equal size."""
-    sums = zeros()
-    for i in range(0, a.size, WIDTH):
-        sums = fma(load(a, i, a.size - i), load(b, i, a.size - i), sums)
-    return total(sums)
+    even = odd = zeros()
+    for i in range(0, a.size, 2 * WIDTH):
+        left, j = a.size - i, i + WIDTH
+        even = fma(load(a, i, left), load(b, i, left), even)
+        odd = fma(load(a, j, left - WIDTH), load(b, j, left - WIDTH), odd)
+    return total(fma(1.0, even, odd))
 
 
-@kernel
+@leaf
 def rescale(A: np.ndarray) -> float:
     """Divide a matrix in place by a power of two, if its eighth power could overflow or vanish.
 
@@ -44,47 +50,113 @@ def rescale(A: np.ndarray) -> float:
     return unit
 
 
-@kernel
+@kernel(_nrt=True)
+def _blas(A: np.ndarray, X: np.ndarray, out: np.ndarray, transpose: bool) -> None:
+    rows, depth = A.shape
+    if transpose:
+        np.dot(A, X.T, out)
+        return
+    for batch in range(X.shape[0] // depth):
+        np.dot(A, X[batch * depth : (batch + 1) * depth], out[batch * rows : (batch + 1) * rows])
+
+
+@leaf
 def multiply(A: np.ndarray, X: np.ndarray, out: np.ndarray) -> None:
     """out = A X. X may be several matrices, one below another; `out` then holds their products likewise."""
     rows, depth = A.shape
     columns = X.shape[1]
-    block = depth * columns
-    for batch in range(X.shape[0] // depth):
-        if block > 16 * CACHE_ENTRIES or (block > BLAS_ENTRIES and rows >= BLAS_ROWS):
-            np.dot(A, X[batch * depth : (batch + 1) * depth], out[batch * rows : (batch + 1) * rows])
+    batches = X.shape[0] // depth
+    if rows >= BLAS_ROWS and depth * columns > BLAS_ENTRIES:
+        _blas(A, X, out, np.bool_(False))
+    elif depth * columns <= CACHE_ENTRIES or columns <= 4 * WIDTH:
+        group = max(CACHE_ENTRIES // (depth * columns), 2)
+        for batch in range(0, batches, group):
+            _multiply_block(A, X, out, (batch, min(batch + group, batches)), (0, depth), (0, columns))
+    else:
+        # The processor fetches ahead along only so many rows of X at once.
+        for batch in range(batches):
+            for j in range(0, columns, PANEL):
+                for k in range(0, depth, STREAMS):
+                    panel, band = (j, min(j + PANEL, columns)), (k, min(k + STREAMS, depth))
+                    _multiply_block(A, X, out, (batch, batch + 1), band, panel)
+
+
+@leaf
+def _multiply_block(
+    A: np.ndarray, X: np.ndarray, out: np.ndarray, batches: Span, band: Span, panel: Span
+) -> None:
+    """The terms of `multiply` from a band of rows and a panel of columns of X. Later bands add to `out`."""
+    first = 0
+    while first < A.shape[0]:
+        left = A.shape[0] - first
+        # The heights are constants, so that each gets a loop of its own with its sums in registers.
+        if left == 1:
+            first += _multiply_rows(A, X, out, batches, band, panel, first, np.intp(1))
+        elif left == 2:
+            first += _multiply_rows(A, X, out, batches, band, panel, first, np.intp(2))
+        elif left in (3, 5, 6, 9):
+            first += _multiply_rows(A, X, out, batches, band, panel, first, np.intp(3))
         else:
-            _multiply_block(A, X, batch * block, out, batch * rows * columns)
+            first += _multiply_rows(A, X, out, batches, band, panel, first, np.intp(4))
 
 
-@kernel(inline="always")
-def _multiply_block(A: np.ndarray, X: np.ndarray, source: int, out: np.ndarray, target: int) -> None:
-    """Work in tiles of three rows and two registers. Past the last row, a tile repeats it."""
+@kernel(_nrt=False, forceinline=True)
+def _multiply_rows(
+    A: np.ndarray,
+    X: np.ndarray,
+    out: np.ndarray,
+    batches: Span,
+    band: Span,
+    panel: Span,
+    first: int,
+    height: int,
+) -> int:
+    """`height` rows of `_multiply_block`, two registers at a time, which may belong to different batches."""
     rows, depth = A.shape
     columns = X.shape[1]
-    for j in range(0, columns, 2 * WIDTH):
-        left, right = columns - j, columns - j - WIDTH
-        for i in range(0, rows, 3):
-            a, b, c = np.uintp(i), np.uintp(min(i + 1, rows - 1)), np.uintp(min(i + 2, rows - 1))
-            a0 = a1 = b0 = b1 = c0 = c1 = zeros()
-            for k in range(depth):
-                x0 = load(X, source + k * columns + j, left)
-                x1 = load(X, source + k * columns + j + WIDTH, right)
-                a0, a1 = fma(A[a, k], x0, a0), fma(A[a, k], x1, a1)
-                b0, b1 = fma(A[b, k], x0, b0), fma(A[b, k], x1, b1)
-                c0, c1 = fma(A[c, k], x0, c0), fma(A[c, k], x1, c1)
-            for row, first, second in ((a, a0, a1), (b, b0, b1), (c, c0, c1)):
-                store(out, target + np.intp(row) * columns + j, left, first)
-                store(out, target + np.intp(row) * columns + j + WIDTH, right, second)
+    batch, j = batches[0], panel[0]
+    while batch < batches[1]:
+        source0, target0, count0 = batch * depth * columns + j, batch * rows * columns + j, panel[1] - j
+        batch, j = (batch, j + width(X)) if count0 > width(X) else (batch + 1, panel[0])
+        source1, target1, count1 = batch * depth * columns + j, batch * rows * columns + j, panel[1] - j
+        if batch == batches[1]:
+            source1, target1, count1 = source0, target0, 0
+        batch, j = (batch, j + width(X)) if count1 > width(X) else (batch + 1, panel[0])
+        if not first and (X.size > MEMORY_ENTRIES or band[1] - band[0] > 64):
+            for k in range(band[1], 2 * band[1] - band[0]):  # the next band, or the next batch
+                prefetch(X, source0 + k * columns)
+                prefetch(X, source1 + k * columns)
+        a0 = a1 = b0 = b1 = c0 = c1 = d0 = d1 = load(X, 0, 0)
+        for k in range(band[0], band[1]):
+            x0, x1 = load(X, source0 + k * columns, count0), load(X, source1 + k * columns, count1)
+            weight = entry(A, first * depth + k)
+            a0, a1 = fma(weight, x0, a0), fma(weight, x1, a1)
+            if height > 1:
+                weight = entry(A, (first + 1) * depth + k)
+                b0, b1 = fma(weight, x0, b0), fma(weight, x1, b1)
+            if height > 2:
+                weight = entry(A, (first + 2) * depth + k)
+                c0, c1 = fma(weight, x0, c0), fma(weight, x1, c1)
+            if height > 3:
+                weight = entry(A, (first + 3) * depth + k)
+                d0, d1 = fma(weight, x0, d0), fma(weight, x1, d1)
+        for i in range(height):
+            at0, at1 = target0 + (first + i) * columns, target1 + (first + i) * columns
+            if band[0]:
+                a0, a1 = fma(1.0, load(out, at0, count0), a0), fma(1.0, load(out, at1, count1), a1)
+            store(out, at0, count0, a0)
+            store(out, at1, count1, a1)
+            a0, a1, b0, b1, c0, c1 = b0, b1, c0, c1, d0, d1
+    return height
 
 
-@kernel
+@leaf
 def multiply_transposed(A: np.ndarray, B: np.ndarray, out: np.ndarray) -> None:
     """out = A B', in tiles of two rows of A and three of B."""
     rows, depth = A.shape
     columns = B.shape[0]
     if min(rows, columns) >= BLAS_ROWS and A.size > BLAS_ENTRIES:
-        np.dot(A, B.T, out)
+        _blas(A, B, out, np.bool_(True))
         return
     for i in range(0, rows, 2):
         a, b = i, min(i + 1, rows - 1)
@@ -93,6 +165,9 @@ def multiply_transposed(A: np.ndarray, B: np.ndarray, out: np.ndarray) -> None:
             ax = ay = az = bx = by = bz = zeros()
             for k in range(0, depth, WIDTH):
                 count = depth - k
+                if A.size > MEMORY_ENTRIES:
+                    prefetch(A, (a + 4) * depth + k)
+                    prefetch(A, (b + 4) * depth + k)
                 row_a, row_b = load(A, a * depth + k, count), load(A, b * depth + k, count)
                 row = load(B, x * depth + k, count)
                 ax, bx = fma(row_a, row, ax), fma(row_b, row, bx)
@@ -109,7 +184,9 @@ def weighted_rows(weights: np.ndarray, row: int, X: np.ndarray, column: int) -> 
     """One register of `weights[row] @ X`, from `column` on."""
     sums = zeros()
     for k in range(X.shape[0]):
-        sums = fma(weights[row, k], load(X, k * X.shape[1] + column, X.shape[1] - column), sums)
+        sums = fma(
+            entry(weights, row * X.shape[0] + k), load(X, k * X.shape[1] + column, X.shape[1] - column), sums
+        )
     return sums
 
 
@@ -168,5 +245,8 @@ def unfold(X: np.ndarray, shape: np.ndarray, mode: int) -> np.ndarray:
 @kernel
 def frobenius(x: np.ndarray) -> float:
     """The norm of a flat array, whatever its scale."""
+    energy = inner(x, x)
+    if 1e-200 < energy < 1e200:
+        return math.sqrt(energy)
     scaled = x.copy().reshape(1, x.size)
     return rescale(scaled) * math.sqrt(inner(scaled, scaled))

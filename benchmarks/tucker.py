@@ -1,0 +1,47 @@
+"""The tensor suite against plain NumPy and tensorly: `python -m benchmarks.tucker [section ...]`."""
+
+import sys
+
+import numpy as np
+
+from benchmarks.timing import best_seconds, show
+from rbench.suites.tucker import streams
+from tests.reference import tucker as plain
+
+
+def tracker():
+    """Dynamic L1-Tucker with bit flipping, against a NumPy tracker with the cheaper fixed-point iteration."""
+    rows = []
+    for order, dim, rank, memory, snr_db in [
+        (3, 10, 3, 12, -6),  # Figure 2.26
+        (3, 10, 5, 10, 0),  # Figures 2.21-2.24
+        (2, 8, 2, 5, 0),
+        (2, 30, 4, 12, -6),
+        (2, 100, 8, 10, -6),
+        (2, 200, 3, 10, -10),
+        (3, 6, 1, 8, -6),
+        (3, 20, 4, 12, -10),
+        (3, 40, 3, 6, -15),
+        (4, 8, 2, 12, -10),
+        (4, 10, 3, 8, -10),
+        (5, 5, 2, 6, -6),
+    ]:
+        rng = np.random.default_rng(1)
+        data = [
+            streams.problem(rng, order, dim, rank, 100, snr_db, change_after=70, outlier_at=45)[0]
+            for _ in "ab"
+        ]
+        ours, peer = best_seconds(
+            lambda: [streams.dl1tucker(X, rank, memory=memory) for X in data],  # noqa: B023
+            lambda: [
+                plain.dynamic(X, [rank] * order, 2, memory, 4, "median", plain.fixed_point) for X in data
+            ],
+            budget_seconds=0.5,
+        )
+        rows.append((f"{dim}^{order}, rank {rank}, memory {memory}", ours / 2, peer / 2, 10))
+    show("Dynamic L1-Tucker, 100 measurements", rows)
+
+
+if __name__ == "__main__":
+    for name in sys.argv[1:] or ["tracker"]:
+        globals()[name]()

@@ -1,0 +1,54 @@
+import numpy as np
+import pytest
+
+from rbench.linalg.products import frobenius, inner, mode_product, multiply_transposed, rescale, unfold
+from tests.reference import tucker as reference
+
+# Between them these take every route: tiles, bands and panels, prefetching, BLAS.
+LARGE = [((23, 2100), 3), ((3, 25, 1500), 5), ((70, 80, 3), 14), ((110, 100, 101), 2)]
+
+
+def test_mode_products_and_unfoldings_equal_numpys():
+    rng = np.random.default_rng(0)
+    small = [(rng.integers(1, 20, rng.integers(1, 5)), rng.integers(1, 14)) for _ in range(150)]
+    for shape, rows in small + LARGE:
+        X = rng.standard_normal(shape)
+        for mode, size in enumerate(shape):
+            A = rng.standard_normal((rows, size))
+            expected = np.moveaxis(np.tensordot(A, X, (1, mode)), 0, mode)
+            assert np.abs(mode_product(X.ravel(), np.array(shape), mode, A) - expected.ravel()).max() < 1e-12
+            assert np.array_equal(unfold(X.ravel(), np.array(shape), mode), reference.unfold(X, mode))
+
+
+@pytest.mark.parametrize(("rows", "columns", "depth"), [(1, 1, 1), (3, 4, 9), (5, 7, 16), (20, 15, 300)])
+def test_a_product_touches_nothing_beyond_its_arrays(rows, columns, depth):
+    def fenced(*shape):
+        memory = np.full(np.prod(shape) + 40, np.nan)
+        memory[20:-20] = np.random.default_rng(1).standard_normal(len(memory) - 40)
+        return memory, memory[20:-20].reshape(shape)
+
+    (_, A), (_, B), (memory, out) = fenced(rows, depth), fenced(columns, depth), fenced(rows, columns)
+    multiply_transposed(A, B, out)
+    np.testing.assert_allclose(out, A @ B.T, atol=1e-12)
+    assert np.isnan(memory).sum() == 40
+
+
+def test_sums_do_not_depend_on_alignment():
+    values = np.random.default_rng(2).standard_normal(1001)
+    results = set()
+    for offset in range(9):
+        shifted = np.empty(1010)[offset : offset + 1001]
+        shifted[:] = values
+        product = mode_product(shifted, np.array([7, 11, 13]), 1, shifted[:33].reshape(3, 11))
+        results.add((inner(shifted, shifted), product.tobytes()))
+    assert len(results) == 1
+
+
+@pytest.mark.parametrize("scale", [0.0, 1e-310, 1e-170, 1.0, 1e170, 1e300])
+def test_rescaling_is_exact(scale):
+    A = np.array([[3.0, -4.0]]) * scale
+    scaled = A.copy()
+    unit = rescale(scaled)
+    assert np.array_equal(unit * scaled, A)
+    assert not scale or 1 <= np.abs(scaled).max() <= 4
+    assert frobenius(A.ravel()) == pytest.approx(5 * scale, rel=1e-12, abs=0)
