@@ -20,7 +20,7 @@ class Pairing:
     method: str
     sample: Sample
     ids: xr.DataArray
-    label: str
+    label: dict[str, str]  # the target's name, and where it differs from the subject
     rival: Sample | None
     target: xr.DataArray
     conditions: list[Condition]
@@ -76,14 +76,14 @@ def pairings_of(reader: Reader, claim: Claim) -> Iterator[Pairing]:
         for target in claim.targets:
             if isinstance(target, float):
                 yield Pairing(
-                    method, sample, ids, "", None, xr.full_like(ids, target, float), claim.conditions
+                    method, sample, ids, {}, None, xr.full_like(ids, target, float), claim.conditions
                 )
             elif isinstance(target, str):
                 if target not in reader.results:
                     raise Absent(f"{target} has not been computed yet")
                 curve = reader.results[target]
                 pair = _aligned(ids, select(curve.copy(data=load(curve)), claim.where))
-                yield Pairing(method, sample, pair[0], target, None, pair[1], claim.conditions)
+                yield Pairing(method, sample, pair[0], {"target": target}, None, pair[1], claim.conditions)
             else:
                 rivals = [target.method or method]
                 if target.method == "others" and "others" not in reader.labels:
@@ -108,7 +108,8 @@ def _trend(claim: Claim, method: str, sample: Sample, ids: xr.DataArray) -> Iter
         ids = ids.sortby(axis)
     if ids.sizes[axis] < 2:
         raise Absent(f"This run has one value of {axis}")
-    start = f"{method} at {axis}={plain(ids[axis].values.tolist()[0])}"
+    start = {"target_point": f"{axis}={plain(ids[axis].values.tolist()[0])}"}
+    before = {"target_point": f"the {axis} before"}
     last, first = _aligned(ids.isel({axis: -1}), ids.isel({axis: 0}))
     yield Pairing(method, sample, last, start, sample, first, claim.conditions)
     later, earlier = _aligned(ids.isel({axis: slice(1, None)}), ids.isel({axis: slice(-1)}))
@@ -119,14 +120,14 @@ def _trend(claim: Claim, method: str, sample: Sample, ids: xr.DataArray) -> Iter
                 method,
                 sample,
                 later.isel({axis: index}),
-                "the step before",
+                before,
                 sample,
                 earlier.isel({axis: index}),
                 [step],
                 True,
             )
     else:
-        yield Pairing(method, sample, later, "the step before", sample, earlier, [step], True)
+        yield Pairing(method, sample, later, before, sample, earlier, [step], True)
 
 
 def _aligned(subject: xr.DataArray, target: xr.DataArray) -> tuple[xr.DataArray, xr.DataArray]:
@@ -146,9 +147,12 @@ def _aligned(subject: xr.DataArray, target: xr.DataArray) -> tuple[xr.DataArray,
     return subject, target.transpose(*subject.dims)
 
 
-def _describe(side: Side, subject: Side) -> str:
+def _describe(side: Side, subject: Side) -> dict[str, str]:
     changed = [
         f"{axis}={plain(value)}" for axis, value in side.where.items() if subject.where.get(axis) != value
     ]
-    metric = f"{side.metric} of " if side.metric != subject.metric else ""
-    return f"{metric}{side.method}" + (f" at {', '.join(changed)}" if changed else "")
+    other_method = side.method if side.method != subject.method else None
+    return {
+        "target": other_method or (side.metric if side.metric != subject.metric else ""),
+        "target_point": ", ".join(changed),
+    }

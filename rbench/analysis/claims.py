@@ -19,7 +19,7 @@ from rbench.errors import InputError
 
 CLAIM_COLUMNS = [
     *("claim", "verdict", "comparisons", "held", "contradicted", "metric", "estimator", "point"),
-    *("value", "se", "target", "target_value", "target_se", "note"),
+    *("value", "se", "target", "target_point", "target_value", "target_se", "note"),
 ]
 MATCH_ALPHA = 0.01  # an exact theory is called wrong this often
 VAGUE = 0.2  # with a typical standard error above this share of the target, a match shows nothing
@@ -127,9 +127,5 @@ def _closest(claim: Claim, measured: list[tuple[Pairing, dict[str, np.ndarray]]]
     if claim.relation == "between":
         numbers["target_value"] = np.nan
     place += ["on average"] if claim.over == "mean" else []
-    return numbers | {
-        "metric": claim.metric,
-        "estimator": pairing.method,
-        "point": ", ".join(place),
-        "target": pairing.label,
-    }
+    subject = {"metric": claim.metric, "estimator": pairing.method, "point": ", ".join(place)}
+    return subject | numbers | {"target": "", "target_point": ""} | pairing.label

@@ -102,27 +102,23 @@ def _progress(reader: Reader, planned: np.ndarray) -> list[str]:
 
 
 def _cautions(reader: Reader, summaries: dict[str, Summary]) -> list[str]:
-    names, cautions = Names(reader.info), []
+    names, cautions, dominated = Names(reader.info), [], []
     for metric, summary in summaries.items():
         if reader.metric(metric).aggregate == "function" and f"{metric}_replicates" not in reader.results:
             cautions.append(f"{names(metric)} is aggregated at the end of a run, so it has no values yet.")
         elif error := reader.results.get(f"{metric}_replicates", summary["value"]).attrs.get("error"):
             cautions.append(f"Some values are missing: {error}.")
-        dominated, rest = summary["dominated"], summary["dominated"].dims[1:]
-        methods = dominated["estimator"].values[dominated.any(rest).values]
+        flags = summary["dominated"]
+        methods = flags["estimator"].values[flags.any(flags.dims[1:]).values]
         if len(methods) and not reader.metric(metric).timing:
-            where = (
-                f" in {int(dominated.sum()):,} of {int((summary['count'] > 0).sum()):,} values"
-                if rest
-                else ""
-            )
-            listed = _listed([*map(names.method, methods)])
-            cautions.append(
-                f"A few realizations dominate {names(metric)}{where} ({listed}), "
-                "so those intervals may be too narrow."
-            )
+            share = f"{int(flags.sum()):,} of {int((summary['count'] > 0).sum()):,} values"
+            dominated.append(f"{share} of {names(metric)} ({_listed([*map(names.method, methods)])})")
+    if dominated:
+        cautions.append(
+            f"A few realizations dominate {'; '.join(dominated)}. Their intervals may be too narrow."
+        )
     return cautions
 
 
-def _listed(items: Sequence[str], most: int = 6) -> str:
+def _listed(items: Sequence[str], most: int = 4) -> str:
     return ", ".join(items[:most]) + (f" and {len(items) - most} more" if len(items) > most else "")

@@ -29,7 +29,7 @@ def show(report: Report, console: Console) -> None:
         claims.add_column(overflow="fold")
         for claim in report.claims.to_dict("records"):
             text = Text(claim["claim"])
-            if claim["verdict"] != "holds":
+            if claim["verdict"] == "does not hold":
                 text.append(f"\n{evidence(claim, report.names)}", "dim")
             claims.add_row(Text(claim["verdict"], _STYLES.get(claim["verdict"], "dim")), text)
         console.print(Text("\nClaims", "bold"), claims)

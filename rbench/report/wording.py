@@ -145,6 +145,7 @@ def evidence(claim: Mapping[Any, Any], names: Names) -> str:
         if not math.isnan(claim["target_value"]):
             text += f" against {measured(claim['target_value'], claim['target_se'])}"
             text += f" for {names(claim['target'])}" if claim["target"] else ""
+            text += f" at {claim['target_point']}" if claim["target_point"] else ""
         lead = ("Worst: " if claim["verdict"] == "does not hold" else "Closest: ") if parts else ""
         parts.append(lead + text)
     if claim["note"]:
