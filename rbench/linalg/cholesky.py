@@ -1,0 +1,44 @@
+"""Small positive definite systems, for kernels. At these sizes a LAPACK call is mostly overhead."""
+
+import math
+
+import numpy as np
+
+from rbench.compiled import kernel
+
+
+@kernel(error_model="numpy", fastmath={"reassoc", "contract"})
+def factor(A: np.ndarray) -> bool:
+    """Overwrite the lower triangle of A with its Cholesky factor, holding reciprocals on the diagonal.
+
+    Returns whether A is positive definite. A pivot lost to rounding counts as infinite, so that `solve`
+    does not move in that direction.
+    """
+    definite = True
+    for i in range(len(A)):
+        for j in range(i + 1):
+            rest = A[i, j]
+            for k in range(j):
+                rest -= A[i, k] * A[j, k]
+            if j < i:
+                A[i, j] = rest * A[j, j]
+            elif rest > 1e-15 * abs(A[i, i]):
+                A[i, i] = 1 / math.sqrt(rest)
+            else:
+                A[i, i], definite = 0.0, False
+    return definite
+
+
+@kernel(fastmath={"reassoc", "contract"})
+def solve(factored: np.ndarray, x: np.ndarray) -> None:
+    """Overwrite x with A^-1 x, after `factor(A)`."""
+    for i in range(len(x)):
+        rest = x[i]
+        for k in range(i):
+            rest -= factored[i, k] * x[k]
+        x[i] = rest * factored[i, i]
+    for i in range(len(x) - 1, -1, -1):
+        x[i] *= factored[i, i]
+        entry = x[i]
+        for k in range(i):
+            x[k] -= factored[i, k] * entry

@@ -1,0 +1,44 @@
+"""Subspace recovery under sparse outliers (Section 3.7.1). A method takes X (D x N) and returns D x K."""
+
+import math
+
+import numpy as np
+
+from rbench.errors import InputError
+from rbench.suites.lppca.samples import check_count
+
+
+def problem(
+    rng: np.random.Generator,
+    dim: int = 7,
+    samples: int = 7,
+    rank: int = 1,
+    snr_db: float = 8,
+    outliers: int = 2,
+    onr_db: float = 18,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return X of (3.30) and its true basis. `outliers` counts corrupted entries.
+
+    SNR and ONR are ratios of the expected energies of whole matrices, (3.31) and (3.32).
+    """
+    check_count("dim", dim, 1)
+    check_count("samples", samples, 1)
+    check_count("rank", rank, 1, dim)
+    check_count("outliers", outliers, 0, dim * samples)
+    basis = np.linalg.qr(rng.standard_normal((dim, rank))).Q
+    noise_std = math.sqrt(rank / dim) * 10 ** (-snr_db / 20)
+    X = basis @ rng.standard_normal((rank, samples)) + noise_std * rng.standard_normal((dim, samples))
+    if outliers:
+        outlier_std = noise_std * 10 ** (onr_db / 20) * math.sqrt(X.size / outliers)
+        entries = rng.permutation(X.size)[:outliers]
+        X.flat[entries] += outlier_std * rng.standard_normal(outliers)
+    return X, basis
+
+
+def nsse(estimate: np.ndarray, truth: np.ndarray) -> float:
+    """Return the normalised subspace squared error (3.33) of an orthonormal basis, from 0 to 1."""
+    if len(estimate) != len(truth):
+        raise InputError(f"The estimate must be a basis of shape {truth.shape}, not {np.shape(estimate)}.")
+    basis = np.reshape(estimate, (len(truth), -1))
+    gram, overlap, rank = basis.T @ basis, truth.T @ basis, truth.shape[1]
+    return max(0.0, float(rank + np.vdot(gram, gram) - 2 * np.vdot(overlap, overlap)) / (2 * rank))
