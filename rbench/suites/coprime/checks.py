@@ -1,0 +1,77 @@
+"""Checks on arguments. Each returns its argument in the form that the suite computes with."""
+
+import math
+from numbers import Integral, Real
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from rbench.compiled import kernel
+from rbench.errors import InputError
+
+
+def hermitian(matrix: ArrayLike, name: str) -> np.ndarray:
+    """Return a finite Hermitian matrix, as contiguous complex128."""
+    matrix = np.ascontiguousarray(matrix, dtype=complex)
+    if matrix.ndim != 2 or not 2 <= matrix.shape[0] == matrix.shape[1]:
+        raise InputError(
+            f"{name} must be a square covariance matrix of size 2 or more, not of shape {matrix.shape}. "
+            "For snapshots Y, pass sample_covariance(Y)."
+        )
+    asymmetry, peak = _asymmetry(matrix)
+    if not math.isfinite(asymmetry):
+        raise InputError(f"{name} has NaN or infinite entries.")
+    if asymmetry > 1e-6 * peak * matrix.size:
+        raise InputError(f"{name} is not Hermitian. For snapshots Y, pass sample_covariance(Y).")
+    return matrix
+
+
+def count(value: int, name: str) -> int:
+    """Return a positive whole number."""
+    if not (type(value) is int or isinstance(value, Integral)) or value < 1:
+        raise InputError(f"{name} must be a positive whole number, not {value!r}.")
+    return int(value)
+
+
+def source_count(sources: int, size: int) -> int:
+    """Return a number of sources that leaves a coarray of this size a noise subspace."""
+    if count(sources, "sources") >= size:
+        raise InputError(f"Too many sources: a coarray of size {size} resolves {size - 1}, not {sources}.")
+    return int(sources)
+
+
+def non_negative(value: float, name: str) -> float:
+    """Return a finite number that is at least 0."""
+    if not isinstance(value, Real) or not 0 <= value < math.inf:
+        raise InputError(f"{name} must be a finite number of at least 0, not {value!r}.")
+    return float(value)
+
+
+def vector(values: ArrayLike, name: str, low: float = -1e15, high: float = 1e15) -> np.ndarray:
+    """Return one or more real numbers from `low` to `high`, as a float vector."""
+    array = np.atleast_1d(values)
+    if array.ndim != 1 or not array.size or array.dtype.kind not in "iuf":
+        raise InputError(f"{name} must be a list of real numbers, not {values!r}.")
+    if not low <= array.min() <= array.max() <= high:
+        raise InputError(f"{name} must be from {low:g} to {high:g}, not {values!r}.")
+    return array.astype(float, copy=False)
+
+
+def source_powers(powers: ArrayLike, sources: int) -> np.ndarray:
+    """Return a power for each source, given that or one for all."""
+    powers = vector(powers, "powers", 0, 1e150)
+    if len(powers) not in (1, sources):
+        raise InputError(f"There are {sources} sources but {len(powers)} powers.")
+    return np.full(sources, powers)
+
+
+@kernel
+def _asymmetry(matrix: np.ndarray) -> tuple[float, float]:
+    """Return the sum of the entries of |A - A^H|, and the largest of |A|, by real and imaginary parts."""
+    total, peak = 0.0, 0.0
+    for i in range(len(matrix)):
+        for j in range(i + 1):
+            a, b = matrix[i, j], matrix[j, i]
+            total += abs(a.real - b.real) + abs(a.imag + b.imag)
+            peak = max(peak, abs(a.real), abs(a.imag))
+    return total, peak

@@ -1,0 +1,151 @@
+"""Directions of arrival from a coarray matrix, or from any uniform linear array's covariance.
+
+An estimate of Z can be indefinite. With `order="singular"` its signal subspace is that of the largest singular
+values, as in the thesis; with "signed", that of the largest eigenvalues, which is usually closer to the truth.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from rbench.compiled import kernel
+from rbench.errors import InputError
+from rbench.linalg.eigen import eigen_workspace, symmetric_eigen
+from rbench.suites.coprime import checks
+from rbench.suites.coprime.real_form import to_real
+from rbench.suites.coprime.spectrum import evaluate, local_minima
+
+_LAPACK_SIZE = 64  # from about here on LAPACK is the quicker
+
+
+class Directions(NamedTuple):
+    """One angle for each source, sorted, in degrees; and how many of them were `found`.
+
+    If too few were, the best are repeated in turn. If none was, all are the better end of the support.
+    """
+
+    angles: np.ndarray
+    found: int
+
+
+def signal_subspace(Z: ArrayLike, sources: int, *, order: str = "singular") -> np.ndarray:
+    """Return an orthonormal basis, D x sources."""
+    return _eigenvectors(Z, sources, order)[:sources].T
+
+
+def music(
+    Z: ArrayLike, sources: int, *, support: tuple[float, float] = (-90, 90), order: str = "singular"
+) -> Directions:
+    """Return the deepest local minima of the MUSIC spectrum (4.8) inside `support`, exact to rounding.
+
+    >>> from rbench.suites.coprime import covariance
+    >>> music(covariance(range(8), [-20, 35]), 2).angles.round(6)
+    array([-20.,  35.])
+    """
+    low, high = _phases(support)
+    return Directions(*_music(_eigenvectors(Z, sources, order), int(sources), low, high))
+
+
+def root_music(
+    Z: ArrayLike, sources: int, *, support: tuple[float, float] = (-90, 90), order: str = "singular"
+) -> Directions:
+    """Return the directions, inside `support`, of the spectrum's complex roots nearest to the unit circle."""
+    low, high = _phases(support)
+    c = _coefficients(_eigenvectors(Z, sources, order), int(sources))
+    trimmed = c[: 1 + np.flatnonzero(np.abs(c) > 1e-14 * c[0].real)[-1]]
+    roots = np.roots(np.concatenate((trimmed[::-1], trimmed[1:].conj()))).astype(complex)
+    # Roots come as z and 1 / conj(z). On the circle rounding can put both on one side, so they are paired up.
+    left, paired = np.where(np.abs(roots) > 1, 1 / roots.conj(), roots).tolist(), []
+    while left:
+        root = left.pop()
+        partner = left.pop(int(np.abs(np.subtract(left, root)).argmin()))
+        paired.append((root + partner) / 2)
+    places, distances = np.angle(paired), 1 - np.abs(paired)
+    inside = (low <= places) & (places <= high)
+    return Directions(*_choose(c, places[inside], distances[inside], int(sources), low, high))
+
+
+def _phases(support: tuple[float, float]) -> tuple[float, float]:
+    if len(support) != 2 or not -90 <= support[0] < support[1] <= 90:
+        raise InputError(f"support must be (low, high), from -90 to 90 degrees, not {support!r}.")
+    return math.pi * math.sin(math.radians(support[0])), math.pi * math.sin(math.radians(support[1]))
+
+
+def _eigenvectors(Z: ArrayLike, sources: int, order: str) -> np.ndarray:
+    """Return all eigenvectors as rows, those of the signal subspace first."""
+    Z = checks.hermitian(Z, "Z")
+    checks.source_count(sources, len(Z))
+    if order not in ("singular", "signed"):
+        raise InputError(f"order must be 'singular' or 'signed', not {order!r}.")
+    rows = np.empty(Z.shape, complex)
+    if len(Z) < _LAPACK_SIZE and _real_form_eigenvectors(Z, order == "signed", rows):
+        return rows
+    values, vectors = np.linalg.eigh(Z)
+    return vectors.T[np.argsort(-values if order == "signed" else -np.abs(values), kind="stable")]
+
+
+@kernel
+def _real_form_eigenvectors(Z: np.ndarray, signed: bool, out: np.ndarray) -> bool:
+    """`_eigenvectors`, if Z has a real form."""
+    size = len(Z)
+    S, values, vectors = np.empty((size, size)), np.empty(size), np.empty((size, size))
+    if not to_real(Z, S)[1]:
+        return False
+    symmetric_eigen(S, values, vectors, eigen_workspace(size))
+    first, last = 0, size - 1
+    for row in range(size):
+        if signed or values[first] >= -values[last]:
+            k, first = first, first + 1
+        else:
+            k, last = last, last - 1
+        for i in range(size):
+            out[row, i] = complex(vectors[k, i] * 0.5**0.5, vectors[k, size - 1 - i] * 0.5**0.5)
+    return True
+
+
+@kernel(fastmath={"reassoc", "contract"})
+def _coefficients(rows: np.ndarray, sources: int) -> np.ndarray:
+    """Return the spectrum's coefficients in u = pi sin(theta): the diagonal sums of the noise projector."""
+    size = len(rows)
+    c = np.empty(size, np.complex128)
+    for n in range(size):
+        total = 0j
+        for k in range(sources, size):
+            for i in range(size - n):
+                total += rows[k, i + n] * rows[k, i].conjugate()
+        c[n] = total
+    return c
+
+
+@kernel
+def _music(rows: np.ndarray, sources: int, low: float, high: float) -> tuple[np.ndarray, int]:
+    c = _coefficients(rows, sources)
+    places, depths = np.empty(2 * len(c)), np.empty(2 * len(c))
+    found = local_minima(c, low, high, places, depths)
+    return _choose(c, places[:found], depths[:found], sources, low, high)
+
+
+@kernel
+def _choose(
+    c: np.ndarray, places: np.ndarray, depths: np.ndarray, sources: int, low: float, high: float
+) -> tuple[np.ndarray, int]:
+    """Return the sorted angles of the places of least depth, repeated as needed, and how many there were."""
+    angles, found = np.empty(sources), min(len(places), sources)
+    for k in range(sources):
+        if found == 0:
+            angles[k] = low if evaluate(c, low)[0] <= evaluate(c, high)[0] else high
+        elif k < found:
+            best = 0
+            for i in range(len(places)):
+                best = i if depths[i] < depths[best] else best
+            angles[k], depths[best] = places[best], np.inf
+        else:
+            angles[k] = angles[k - found]
+    for k in range(sources):
+        angle, at = math.degrees(math.asin(max(-1.0, min(angles[k] / math.pi, 1.0)))), k
+        while at > 0 and angles[at - 1] > angle:
+            angles[at], at = angles[at - 1], at - 1
+        angles[at] = angle
+    return angles, found

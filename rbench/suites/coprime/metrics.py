@@ -1,0 +1,102 @@
+"""The metrics of the coprime experiments. Those of Z give `None` for a method that returns DoAs."""
+
+import math
+from functools import lru_cache
+
+import numpy as np
+
+from rbench.errors import InputError
+from rbench.suites.coprime.doa import Directions, music, root_music, signal_subspace
+from rbench.suites.coprime.geometry import steering
+from rbench.suites.coprime.study import Scene
+
+Trace = tuple[np.ndarray, np.ndarray]  # as `structured_trace` returns it
+
+
+def squared_error(estimate: np.ndarray, truth: Scene, lags: bool = False) -> float | None:
+    """Return |Z - Z_hat|_F^2; with `lags`, the squared error of the first row and column, r_co."""
+    if not _is_matrix(estimate, truth):
+        return None
+    error = estimate - truth.Z
+    return _energy(np.append(error[0], error[1:, 0]) if lags else error)
+
+
+def nmse(estimate: np.ndarray, truth: Scene, root: bool = False) -> float | None:
+    """Return the normalised squared error (4.39). The `rms` of its `root` is the RMNSE, (4.62)."""
+    error = squared_error(estimate, truth)
+    return None if error is None else (error / _energy(truth.Z)) ** (0.5 if root else 1)
+
+
+def nsse(estimate: np.ndarray, truth: Scene, order: str = "singular", root: bool = False) -> float | None:
+    """Return the normalised squared subspace error (4.63). The `rms` of its `root` is the RMN-SSE, (4.64)."""
+    if not _is_matrix(estimate, truth):
+        return None
+    sources = len(truth.doas)
+    true = _true_subspace(len(truth.Z), tuple(truth.doas.tolist()))
+    overlap = _energy(true.conj().T @ signal_subspace(estimate, sources, order=order))
+    return max(0.0, 1 - overlap / sources) ** (0.5 if root else 1)
+
+
+def doa_error(estimate: np.ndarray, truth: Scene, finder: str = "music", order: str = "singular") -> float:
+    """Return the root of (4.41) in degrees, pairing sorted angles. Its `rms` is the RMSE.
+
+    `finder` is "music" or "root_music". A run that finds too few sources counts, with the best ones repeated.
+    """
+    errors = _directions(estimate, truth, finder, order).angles - truth.doas
+    return math.sqrt(errors.dot(errors) / len(errors))
+
+
+def unresolved(estimate: np.ndarray, truth: Scene, finder: str = "music", order: str = "singular") -> bool:
+    """Return whether too few sources were found."""
+    return _directions(estimate, truth, finder, order).found < len(truth.doas)
+
+
+def step_norms(estimate: Trace, truth: Scene) -> np.ndarray:
+    """Return the squared norms of Q_i, R_i and P_(i+1), as shares of the true Z's."""
+    return estimate[1] / _energy(truth.Z)
+
+
+def largest_rise(estimate: Trace, truth: Scene) -> float:
+    """Return the largest rise from any of `step_norms` to the next. Proposition 4.3 says that there is none."""
+    return float(np.diff(step_norms(estimate, truth).ravel()).max())
+
+
+def step_nmse(estimate: Trace, truth: Scene) -> np.ndarray:
+    """Return the normalised squared error of each iterate."""
+    return np.array([nmse(iterate, truth) for iterate in estimate[0]])
+
+
+def step_doa_error(estimate: Trace, truth: Scene) -> np.ndarray:
+    """Return `doa_error` of each iterate."""
+    return np.array([doa_error(iterate, truth) for iterate in estimate[0]])
+
+
+def _directions(estimate: np.ndarray, truth: Scene, finder: str, order: str) -> Directions:
+    sources = len(truth.doas)
+    if finder not in ("music", "root_music"):
+        raise InputError(f"finder must be 'music' or 'root_music', not {finder!r}.")
+    if _is_matrix(estimate, truth):
+        return (music if finder == "music" else root_music)(
+            estimate, sources, support=truth.support, order=order
+        )
+    angles = np.asarray(estimate.angles if isinstance(estimate, Directions) else estimate, float)
+    return Directions(np.sort(np.resize(angles, sources)), len(set(angles.tolist())))
+
+
+def _is_matrix(estimate: np.ndarray, truth: Scene) -> bool:
+    shape = np.shape(estimate.angles if isinstance(estimate, Directions) else estimate)
+    if shape != truth.Z.shape and not (len(shape) == 1 and 0 < shape[0] <= len(truth.doas)):
+        raise InputError(
+            f"A method must return Z, of shape {truth.Z.shape}, or a vector of 1 to {len(truth.doas)} DoAs, "
+            f"not shape {shape}."
+        )
+    return len(shape) == 2
+
+
+@lru_cache(32)
+def _true_subspace(size: int, doas: tuple[float, ...]) -> np.ndarray:
+    return np.linalg.qr(steering(np.arange(size), doas)).Q
+
+
+def _energy(array: np.ndarray) -> float:
+    return float(np.vdot(array, array).real)

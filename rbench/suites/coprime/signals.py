@@ -1,0 +1,72 @@
+"""The signal model (4.1): independent Gaussian sources in white noise."""
+
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from rbench.errors import InputError
+from rbench.suites.coprime import checks
+from rbench.suites.coprime.geometry import steering
+
+
+def covariance(
+    positions: ArrayLike, doas: ArrayLike, powers: ArrayLike = 1, noise_power: float = 1
+) -> np.ndarray:
+    """Return the true R, (4.2). With positions `range(D)` it is the true Z, (4.7)."""
+    S = steering(positions, doas)
+    R = (S * checks.source_powers(powers, S.shape[1])) @ S.conj().T
+    R.flat[:: len(R) + 1] += checks.non_negative(noise_power, "noise_power")
+    return R
+
+
+def sample_covariance(Y: ArrayLike) -> np.ndarray:
+    """Return YY^H / Q, (4.9), for Y of sensors x Q snapshots."""
+    Y = np.asarray(Y, dtype=complex)
+    if Y.ndim != 2 or Y.size == 0:
+        raise InputError(f"Y must be a matrix with a snapshot in each column, not of shape {Y.shape}.")
+    return Y @ Y.conj().T / Y.shape[1]
+
+
+def draw_snapshots(rng: np.random.Generator, R: ArrayLike, snapshots: int) -> np.ndarray:
+    """Return sensors x snapshots circular Gaussian samples with covariance R."""
+    root = square_root(R)
+    shape = len(root), 2 * checks.count(snapshots, "snapshots")
+    return root @ rng.normal(scale=0.5**0.5, size=shape).view(complex)
+
+
+def draw_covariance(rng: np.random.Generator, R: ArrayLike, snapshots: int) -> np.ndarray:
+    """Return a matrix distributed as `sample_covariance(draw_snapshots(...))`, at a cost free of `snapshots`."""
+    return draw_wishart(rng, square_root(R), checks.count(snapshots, "snapshots"))
+
+
+def square_root(R: ArrayLike) -> np.ndarray:
+    """Return C with CC^H = R."""
+    R = checks.hermitian(R, "R")
+    try:
+        return np.linalg.cholesky(R)
+    except np.linalg.LinAlgError:
+        values, vectors = np.linalg.eigh(R)
+    if values[0] < -1e-10 * values[-1]:
+        raise InputError(f"R is not a covariance: it has the eigenvalue {values[0]:.3g}.")
+    return vectors * np.sqrt(values.clip(0))
+
+
+def draw_wishart(rng: np.random.Generator, root: np.ndarray, snapshots: int) -> np.ndarray:
+    """`draw_covariance` from a square root of R.
+
+    White snapshots factor as T times a matrix with orthonormal rows, which YY^H does not see. T is lower
+    trapezoidal, Gaussian below its diagonal and chi-distributed on it (Bartlett), for any number of snapshots.
+    """
+    size = len(root)
+    below, degrees = _bartlett(size, snapshots)
+    T = rng.standard_normal((size, 2 * size)).view(complex) * below
+    T.flat[:: size + 1] = [(rng.standard_gamma(shape) / snapshots) ** 0.5 for shape in degrees]
+    F = root.dot(T)
+    return F.dot(F.conj().T)
+
+
+@lru_cache(64)
+def _bartlett(size: int, snapshots: int) -> tuple[np.ndarray, tuple[float, ...]]:
+    below = np.tri(size, k=-1, dtype=complex) * (np.arange(size) < snapshots) / (2 * snapshots) ** 0.5
+    return below, tuple(float(max(snapshots - row, 0)) for row in range(size))

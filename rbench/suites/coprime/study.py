@@ -1,0 +1,208 @@
+"""The problem, methods and theory curves of the coprime experiments.
+
+A method takes an `Observation` and returns an estimate of Z (D x D, Hermitian), to which the metrics apply
+MUSIC; or a vector of DoAs in degrees, which gets the DoA metrics alone.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from itertools import islice
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rbench.errors import InputError
+from rbench.suites.coprime import checks, combining, structure, theory
+from rbench.suites.coprime.geometry import coarray, coprime_positions
+from rbench.suites.coprime.prior import Prior
+from rbench.suites.coprime.signals import covariance, draw_wishart, square_root
+
+PriorSetting = Prior | Mapping[str, Any] | Sequence[float]
+
+
+class Observation(NamedTuple):
+    """What the receiver knows. As in the thesis, that includes the powers and the prior."""
+
+    covariance: np.ndarray  # the sample covariance R, L x L
+    positions: np.ndarray
+    snapshots: int
+    sources: int
+    powers: tuple[float, ...]
+    noise_power: float
+    prior: Prior
+
+
+class Scene(NamedTuple):
+    """The truth."""
+
+    doas: np.ndarray  # sorted, in degrees
+    Z: np.ndarray
+    support: tuple[float, float]  # where MUSIC looks: the prior's
+
+
+class _Model(NamedTuple):
+    positions: np.ndarray
+    doas: np.ndarray | None
+    powers: tuple[float, ...]
+    prior: Prior
+    fixed: tuple[np.ndarray, Scene] | None
+
+
+def problem(
+    rng: np.random.Generator,
+    m: int = 2,
+    n: int = 3,
+    positions: Sequence[int] | None = None,
+    doas: Sequence[float] | None = None,
+    sources: int | None = None,
+    prior: PriorSetting = (-90, 90),
+    snr_db: float = 10,
+    snapshots: int = 100,
+) -> tuple[Observation, Scene]:
+    """Observe sources of equal power in noise of power 1, with the (m, n) coprime array or at `positions`.
+
+    The sources are at `doas`, or the first `sources` of them; with no `doas`, they are drawn from the prior.
+    That is a `Prior`, its fields as a mapping, or [low, high].
+    """
+    model = _model(m, n, positions, doas, sources, prior, snr_db)
+    root, scene = model.fixed or _scene(model, model.prior.draw(rng, len(model.powers)))
+    R = draw_wishart(rng, root, checks.count(snapshots, "snapshots"))
+    return Observation(
+        R, model.positions, snapshots, len(model.powers), model.powers, 1.0, model.prior
+    ), scene
+
+
+def selection(data: Observation) -> np.ndarray:
+    """Selection combining."""
+    return combining.selection(data.covariance, data.positions)
+
+
+def averaging(data: Observation) -> np.ndarray:
+    """Averaging combining."""
+    return combining.averaging(data.covariance, data.positions)
+
+
+def mmse(data: Observation) -> np.ndarray:
+    """MMSE combining."""
+    return combining.mmse(
+        data.covariance,
+        data.positions,
+        snapshots=data.snapshots,
+        powers=data.powers,
+        noise_power=data.noise_power,
+        prior=data.prior,
+    )
+
+
+def psr(data: Observation) -> np.ndarray:
+    """The principal square root of the spatially smoothed average."""
+    return structure.psr(averaging(data))
+
+
+def hpsdt(data: Observation, mu: float = 1.5) -> np.ndarray:
+    """H-PSD-T of the average."""
+    return structure.hpsdt(averaging(data), mu)
+
+
+def structured(data: Observation, tolerance: float = 1e-5) -> np.ndarray:
+    """Algorithm 4.1 on the average."""
+    return structure.structured(averaging(data), data.sources, tolerance=tolerance)
+
+
+def structured_trace(data: Observation, iterations: int = 30) -> tuple[np.ndarray, np.ndarray]:
+    """The iterates of Algorithm 4.1 (I x D x D), and the squared norms after its three steps (I x 3)."""
+    steps = structure.structured_steps(averaging(data), data.sources)
+    iterates, norms = zip(*islice(steps, checks.count(iterations, "iterations")), strict=True)
+    return np.array(iterates), np.array(norms)
+
+
+def closed_form(combiner: str, setting: Mapping[str, Any], snapshots: int, lags: bool = False) -> float:
+    """A combiner's mean squared error. `setting` holds the problem's settings other than `snapshots`."""
+    model = _model(**setting)
+    return theory.expected_error(
+        combiner,
+        model.positions,
+        snapshots=snapshots,
+        powers=model.powers,
+        doas=model.doas,
+        prior=model.prior,
+        lags=lags,
+    )
+
+
+def least_rmse(setting: Mapping[str, Any], snapshots: int) -> float:
+    """The Cramer-Rao bound on the scale of the RMSE, in degrees. `setting` is as for `closed_form`."""
+    model = _model(**setting)
+    if model.doas is None:
+        raise InputError("The Cramer-Rao bound needs fixed doas.")
+    bound = theory.cramer_rao(model.positions, model.doas, snapshots=snapshots, powers=model.powers)
+    return math.sqrt(bound.diagonal().mean())
+
+
+def _model(
+    m: int,
+    n: int,
+    positions: Sequence[int] | None,
+    doas: Sequence[float] | None,
+    sources: int | None,
+    prior: PriorSetting,
+    snr_db: float,
+) -> _Model:
+    """Return the checked settings. They are the same in every realization, so the work is cached."""
+    try:
+        if not isinstance(prior, Prior):
+            prior = Prior(**prior) if isinstance(prior, Mapping) else Prior(*prior)
+    except TypeError:
+        raise InputError(
+            f"prior must be [low, high] or have low, high, mean and std, not {prior!r}."
+        ) from None
+    try:
+        positions, doas = (None if values is None else tuple(values) for values in (positions, doas))
+    except TypeError:
+        raise InputError(f"positions and doas must be lists, not {positions!r} and {doas!r}.") from None
+    return _cached_model(m, n, positions, doas, sources, prior, snr_db)
+
+
+@lru_cache(256)
+def _cached_model(
+    m: int,
+    n: int,
+    positions: tuple[int, ...] | None,
+    doas: tuple[float, ...] | None,
+    sources: int | None,
+    prior: Prior,
+    snr_db: float,
+) -> _Model:
+    array = coarray(coprime_positions(m, n) if positions is None else positions)
+    if sources is None:
+        if doas is None:
+            raise InputError("Give doas, or the number of sources to draw from the prior.")
+        sources = len(doas)
+    checks.source_count(sources, len(array.counts))
+    powers = (10 ** (checks.vector(snr_db, "snr_db", -300, 300).item() / 10),) * sources
+    model = _Model(_frozen(array.positions), None, powers, prior, None)
+    if doas is None:
+        return model
+    if sources > len(doas):
+        raise InputError(f"There are {sources} sources but only {len(doas)} doas.")
+    angles = np.sort(
+        checks.vector(doas[:sources], "doas, which MUSIC seeks within the prior,", prior.low, prior.high)
+    )
+    return model._replace(doas=angles, fixed=_scene(model, angles))
+
+
+def _scene(model: _Model, doas: np.ndarray) -> tuple[np.ndarray, Scene]:
+    """Return a square root of the true R, and the truth."""
+    R = covariance(model.positions, doas, model.powers[0])
+    truth = Scene(
+        _frozen(doas), _frozen(combining.selection(R, model.positions)), (model.prior.low, model.prior.high)
+    )
+    return square_root(R), truth
+
+
+def _frozen(array: np.ndarray) -> np.ndarray:
+    """Return a read-only copy, which realizations can share."""
+    array = array.copy()
+    array.flags.writeable = False
+    return array
