@@ -25,7 +25,7 @@ def measure(
 ) -> dict[str, np.ndarray]:
     """Test the conditions at each point, or on the mean over the points."""
     sides, constants = pairing.sides, pairing.target.values.ravel()
-    averages, used_constants = [Average() for _ in sides], []
+    averages, used_constants = [Average() for _ in range(2 if pairing.rival else 1)], []
     parts, positive = [], True
     for block in blocks(pairing.ids.size, pairing.sample.length):
         values = [sample.table.rows(ids[block]) for sample, ids in sides]
@@ -34,13 +34,17 @@ def measure(
                 _charged(side, block, own, other)
                 for side, own, other in zip(sides, values, values[::-1], strict=True)
             ]
-        if pairing.rival:
-            values = list(share_realizations(*values))
+        values = share_realizations(*values)
         linears = [
             linearize(rows, sample.metric.aggregate, sample.successes(ids[block]))
             for rows, (sample, ids) in zip(values, sides, strict=True)
         ]
         signless = np.asarray(~np.any([(rows < 0).any(-1) for rows in values], 0))
+        if pairing.minus is not None:
+            linears = [
+                own.minus(other) for own, other in zip(linears, linears[len(averages) :], strict=False)
+            ]
+            signless[:] = False
         if mean:
             used = reduce(and_, (~np.isnan(linear.value) for linear in linears), ~np.isnan(constants[block]))
             for average, linear in zip(averages, linears, strict=True):
@@ -48,7 +52,16 @@ def measure(
             used_constants.append(constants[block][used])
             positive &= bool(signless.all())
         else:
-            parts.append(_test(pairing, linears, constants[block], signless, alphas, values[0]))
+            parts.append(
+                _test(
+                    pairing,
+                    linears,
+                    constants[block],
+                    signless,
+                    alphas,
+                    values[0] if len(values) == 1 else None,
+                )
+            )
     if mean:
         constant = np.concatenate(used_constants)
         linears = [average.result().column() for average in averages]

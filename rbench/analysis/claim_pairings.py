@@ -25,11 +25,19 @@ class Pairing:
     target: xr.DataArray
     conditions: list[Condition]
     steps: bool = False  # of a trend: all of them count, whatever `over` says
+    minus: int | None = None  # the position of the method to subtract
 
     @property
     def sides(self) -> list[tuple[Sample, np.ndarray]]:
-        subject = [(self.sample, self.ids.values.ravel())]
-        return subject + ([(self.rival, self.target.values.ravel())] if self.rival else [])
+        """The rows of the subject and of any rival, then those to subtract from each."""
+        sides = [(self.sample, self.ids.values.ravel())]
+        sides += [(self.rival, self.target.values.ravel())] if self.rival else []
+        if self.minus is None:
+            return sides
+        sizes = [sample.ids[0].size for sample, _ in sides]
+        return sides + [
+            (sample, ids % size + self.minus * size) for (sample, ids), size in zip(sides, sizes, strict=True)
+        ]
 
     @property
     def fails(self) -> bool:
@@ -44,7 +52,18 @@ class Pairing:
         )
 
 
-def pairings_of(reader: Reader, claim: Claim) -> Iterator[Pairing]:
+def pairings_of(reader: Reader, claim: Claim) -> list[Pairing]:
+    minus = None if claim.minus is None else _position(reader, claim.minus)
+    return [replace(pairing, minus=minus) for pairing in _pairings(reader, claim)]
+
+
+def _position(reader: Reader, method: str | None) -> int:
+    if method is None or method not in reader.labels:
+        raise Absent(f"This run has no method {method!r}." + did_you_mean(method, reader.labels))
+    return reader.labels.index(method)
+
+
+def _pairings(reader: Reader, claim: Claim) -> Iterator[Pairing]:
     metrics = [claim.metric, *(target.metric for target in claim.targets if isinstance(target, Side))]
     for name in metrics:
         if name not in reader.results or (
@@ -58,16 +77,13 @@ def pairings_of(reader: Reader, claim: Claim) -> Iterator[Pairing]:
             raise Absent(f"{claim.metric} has no axis {axis!r}." + did_you_mean(axis, sample.ids.dims))
 
     def rows(side: Side) -> xr.DataArray:
-        if side.method not in reader.labels:
-            raise Absent(
-                f"This run has no method {side.method!r}." + did_you_mean(side.method, reader.labels)
-            )
-        return select(samples[side.metric].ids.sel(estimator=side.method, drop=True), side.where)
+        ids = samples[side.metric].ids.isel(estimator=_position(reader, side.method), drop=True)
+        return select(ids, side.where)
 
     named = [
         target.method for target in claim.targets if isinstance(target, Side) and target.where == claim.where
     ]
-    for method in claim.methods or [label for label in reader.current if label not in named]:
+    for method in claim.methods or [label for label in reader.current if label not in (*named, claim.minus)]:
         subject = Side(claim.metric, method, claim.where)
         ids = rows(subject)
         if claim.axis:

@@ -13,7 +13,7 @@ _OPTIONS = {
     "factor": ("below", "above"),
     "tolerance": ("at_most", "at_least", "about"),
 }
-_KEYS = ("text", "method", "metric", "where", "over", "given", "untested", *RELATIONS, *_OPTIONS)
+_KEYS = ("text", "method", "minus", "metric", "where", "over", "given", "untested", *RELATIONS, *_OPTIONS)
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,8 @@ class Claim:
     targets: list[float | str | Side]  # text is a reference
     conditions: list[Condition]
     over: str
-    axis: str = ""  # of a trend
+    axis: str  # of a trend
+    minus: str | None  # a method whose values are subtracted from those of the subject and of its targets
 
 
 def text_of(declaration: Any) -> str:
@@ -74,6 +75,8 @@ def parse_claim(declaration: Any, vocabulary: Vocabulary) -> Claim:
     metric = vocabulary.metric(keys.get("metric"))
     where = vocabulary.where(keys.get("where"), [metric])
     methods = names(keys.get("method"), "method")
+    if not isinstance(keys.get("minus", ""), str):
+        raise InputError(f"minus takes one method, not {keys['minus']!r}.")
     axis, targets = "", []
     if relation in ("falls", "rises"):
         axis = vocabulary.axis(keys[relation], [metric])
@@ -84,7 +87,9 @@ def parse_claim(declaration: Any, vocabulary: Vocabulary) -> Claim:
         if not targets:
             raise InputError(f"{relation} needs a target.")
     _check_given(keys.get("given", {}), vocabulary.config)
-    return Claim(metric, methods, where, relation, targets or [0.0], conditions, over, axis)
+    return Claim(
+        metric, methods, where, relation, targets or [0.0], conditions, over, axis, keys.get("minus")
+    )
 
 
 def _target(target: Any, metric: str, where: dict[str, Any], vocabulary: Vocabulary) -> float | str | Side:

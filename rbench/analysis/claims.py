@@ -50,7 +50,7 @@ def judge_claim(reader: Reader, vocabulary: Vocabulary, declaration: Any) -> dic
     except Absent as reason:
         return row | {"verdict": "not tested", "note": str(reason)}
     try:
-        pairings = list(pairings_of(reader, claim))
+        pairings = pairings_of(reader, claim)
         outcome = _decide(claim, pairings, charged=False)
     except (Absent, InputError) as reason:  # also a mistake about axes that were not known before the run
         return row | {"verdict": "not tested", "note": str(reason)}
@@ -126,6 +126,7 @@ def _closest(claim: Claim, measured: list[tuple[Pairing, dict[str, np.ndarray]]]
     numbers = {name: float(found[name][index]) for name in ("value", "se", "target_value", "target_se")}
     if claim.relation == "between":
         numbers["target_value"] = np.nan
+    place = [f"minus {claim.minus}", *place] if claim.minus else place
     place += ["on average"] if claim.over == "mean" else []
     subject = {"metric": claim.metric, "estimator": pairing.method, "point": ", ".join(place)}
     return subject | numbers | {"target": "", "target_point": ""} | pairing.label

@@ -6,6 +6,7 @@ methods, grid points and time steps is accounted for.
 """
 
 from dataclasses import dataclass, replace
+from functools import reduce
 
 import numpy as np
 
@@ -28,6 +29,15 @@ class Linear:
         roughness = None if self.roughness is None else self.roughness * factor[..., None]
         terms = self.terms * factor[..., None]
         return Linear(self.value * factor, terms, self.count, self.aggregate, roughness, self.bias * factor)
+
+    def minus(self, other: "Linear") -> "Linear":
+        terms = self.terms - other.terms
+        if self.roughness is not None and other.roughness is not None:
+            # Medians of nearly the same values have the same terms, yet differ by the noise of single values.
+            terms = np.concatenate([terms, self.roughness - other.roughness], -1)
+        aggregate = "function" if self.aggregate == "function" else "mean"
+        count = np.minimum(self.count, other.count)
+        return Linear(self.value - other.value, terms, count, aggregate, bias=self.bias - other.bias)
 
     def column(self) -> "Linear":
         """Add a last axis of one point."""
@@ -144,13 +154,13 @@ class Average:
         return replace(mean.times(value), value=value)
 
 
-def share_realizations(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Keep the realizations that both rows have."""
-    absent_a, absent_b = np.isnan(a), np.isnan(b)
-    if (absent_a == absent_b).all():
-        return a, b
-    absent = absent_a | absent_b
-    return np.where(absent, np.nan, a), np.where(absent, np.nan, b)
+def share_realizations(*rows: np.ndarray) -> list[np.ndarray]:
+    """Keep the realizations that all rows have."""
+    absent = [np.isnan(row) for row in rows]
+    if all((one == absent[0]).all() for one in absent[1:]):
+        return list(rows)
+    anywhere = reduce(np.logical_or, absent)
+    return [np.where(anywhere, np.nan, row) for row in rows]
 
 
 def worst_of(better: str) -> np.ufunc:
@@ -170,7 +180,7 @@ class Contrast:
     def __init__(self, a: Linear, b: Linear, positive: np.ndarray | bool) -> None:
         """`positive` says that the metric has no negative values, so that a ratio means something."""
         self.a, self.b = a.value, b.value
-        gap = _difference(a, b)
+        gap = a.minus(b).estimate()
         rounding = RESOLUTION * np.minimum(np.abs(a.value), np.abs(b.value))
         tie = (np.abs(gap.value) <= rounding) & (gap.se <= rounding) & np.isfinite(rounding)
         self._constant = (gap.se <= rounding) & ~tie
@@ -181,12 +191,12 @@ class Contrast:
             bias=np.where(tie, 0, gap.bias),
         )
         self.ratio = np.where(positive, np.where(tie & (b.value > 0), 1, a.value / b.value), np.nan)
-        relative = _difference(a.times(1 / a.value), b.times(1 / b.value))
+        relative = a.times(1 / a.value).minus(b.times(1 / b.value)).estimate()
         self._log_ratio = replace(relative, value=np.log(self.ratio))
         self._squares = None
         if a.aggregate == "rms":  # a - b = (a^2 - b^2) / (a + b)
             middle = (a.value + b.value) / 2
-            squares = _difference(a.times(a.value / middle), b.times(b.value / middle))
+            squares = a.times(a.value / middle).minus(b.times(b.value / middle)).estimate()
             self._squares = replace(self.gap, se=squares.se, skew=squares.skew)
 
     @np.errstate(all="ignore")
@@ -222,12 +232,3 @@ class Contrast:
         """Return 1 where the first is clearly larger, -1 where it is clearly smaller, else 0."""
         low, high = self.interval(alpha)
         return (low > 0).astype(int) - (high < 0)
-
-
-def _difference(a: Linear, b: Linear) -> Estimate:
-    count = np.minimum(a.count, b.count)
-    gap = Linear(a.value - b.value, a.terms - b.terms, count, a.aggregate, bias=a.bias - b.bias).estimate()
-    if a.roughness is None or b.roughness is None:
-        return gap
-    # Two medians of nearly the same values have the same terms, yet differ by the noise of single values.
-    return replace(gap, se=np.hypot(gap.se, np.linalg.norm(a.roughness - b.roughness, axis=-1)))
