@@ -6,6 +6,7 @@ from typing import Any
 __version__ = "0.1.0"
 
 _HOMES = {
+    "Aggregate": "rbench.study.model",
     "Axis": "rbench.study.model",
     "Example": "rbench.study.model",
     "Method": "rbench.study.model",

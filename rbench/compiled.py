@@ -4,6 +4,7 @@ numba's own cache looks only at the file that holds a function, so it runs old c
 file has changed. Here the key is the fingerprint of all the code and constants that the function reaches.
 """
 
+import os
 import pickle
 import sys
 from collections.abc import Callable
@@ -35,8 +36,8 @@ def kernel(function: Callable[..., Any] | None = None, /, **options: Any) -> Any
 
 def key_all_caches() -> None:
     """Give users' own `cache=True` functions the same protection, in this process."""
-    caching.Cache._load_overload = _KeyedCache._load_overload
-    caching.Cache._save_overload = _KeyedCache._save_overload
+    for name in ("_load_overload", "_save_overload"):
+        setattr(caching.Cache, name, getattr(_KeyedCache, name))
 
 
 class _KeyedCache(caching.FunctionCache):
@@ -47,7 +48,13 @@ class _KeyedCache(caching.FunctionCache):
             return _NUMBA_LOAD(self, sig, target_context)
         try:
             data = pickle.loads(_cache_file(self, sig, target_context.codegen()).read_bytes())
-        except (OSError, EOFError, pickle.UnpicklingError):
+        except (
+            OSError,
+            EOFError,
+            pickle.UnpicklingError,
+            ImportError,
+            AttributeError,
+        ):  # the last two: code moved
             return None
         return self._impl.rebuild(target_context, data)
 
@@ -72,5 +79,5 @@ def _cache_file(cache: Any, signature: Any, codegen: Any) -> Path:
     name = digest(function.__module__, function.__qualname__, type(cache).__name__, closure, sys.version)
     # Plain `numba.njit` options are not visible from here, so for those the file's own stamp stands in.
     options = Fingerprint(getattr(cache, "options", cache._cache_file._source_stamp)).digest
-    code = digest(Fingerprint(function).digest, options, numba.__version__, numba.config.BOUNDSCHECK)
+    code = digest(Fingerprint(function).digest, options, numba.__version__, os.getenv("NUMBA_BOUNDSCHECK"))
     return Path(cache._cache_path, f"{name}-{code}-{digest(str(signature), codegen.magic_tuple())}.nbk")

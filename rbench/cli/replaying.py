@@ -47,8 +47,8 @@ def replay_command(words: list[str]) -> int:
             f"{folder} has no {BUNDLE}, which holds the study's code. Run the study again to write it."
         )
     bundle, timeout = pickle.loads((folder / BUNDLE).read_bytes())
-    place = (catalog.rows[cell["method"][0]], *catalog.positions(cell["point"]), cell["realization"])
-    stored = Status(Layout(folder, catalog).status[tuple(int(np.ravel(index)[0]) for index in place)])
+    place: Any = [[catalog.rows[cell["method"][0]]], *catalog.positions(cell["point"]), cell["realization"]]
+    stored = Status(Layout(folder, catalog).status[tuple(np.ravel(place).tolist())])
     print(f"Replaying {' '.join(f'{k}={v}' for k, v in keys.items())}, stored as {stored.words}.", flush=True)
 
     with suppress(OSError):

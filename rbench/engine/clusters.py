@@ -101,7 +101,8 @@ class DaskCluster(Cluster):
         for worker, found in self.client.run(version).items():
             if found != f"rbench {rbench.__version__}":
                 raise RunError(
-                    f"the worker {worker} has {found}, but this is rbench {rbench.__version__}. Install the same version there."
+                    f"the worker {worker} has {found}, but this is rbench {rbench.__version__}. "
+                    "Install the same version there."
                 )
 
     def _start_scheduler(self, host: str, workers: int, security: Any) -> Any:
@@ -114,7 +115,7 @@ class DaskCluster(Cluster):
 
         dashboard = self.settings["dashboard"]
         # TLS does not cover the HTTP port.
-        routes = {} if dashboard else {"distributed.scheduler.http.routes": []}
+        routes: dict[str, Any] = {} if dashboard else {"distributed.scheduler.http.routes": []}
         self._exits.enter_context(dask.config.set(_DASK_SETTINGS | routes))
         cluster = LocalCluster(
             n_workers=workers,

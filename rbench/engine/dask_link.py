@@ -5,7 +5,7 @@ from concurrent.futures import Future
 from contextlib import suppress
 from typing import Any
 
-from distributed import Client, KilledWorker, WorkerPlugin
+from distributed import KilledWorker, WorkerPlugin
 
 from rbench.engine.runners import Batch, close_pool, open_pool, run_batch
 from rbench.errors import InputError, RunError
@@ -26,7 +26,7 @@ class _StudyPlugin(WorkerPlugin):
 
 
 class Link:
-    def __init__(self, client: Client, token: str, bundle: Bundle) -> None:
+    def __init__(self, client: Any, token: str, bundle: Bundle) -> None:
         self._client, self._token = client, token
         self._running: set[Any] = set()
         self.batches = 0  # finished so far

@@ -32,6 +32,7 @@ class Pace:
     def __init__(self) -> None:
         self._cells = self._seconds = self._bytes = 0.0
         self.seeded_globals: frozenset[str] = frozenset()
+        self.max_cells = math.inf  # of a batch
 
     def observe(self, result: Result) -> None:
         self.seeded_globals |= result.seeded_globals
@@ -48,7 +49,7 @@ class Pace:
         seconds = max(_BATCH_SECONDS, cores / _BATCHES_PER_SECOND)
         seconds = max(min(seconds, self.seconds(cells_left) / (4 * cores)), _MIN_BATCH_SECONDS)
         fitting = _MAX_RESULT_BYTES * self._cells / self._bytes if self._bytes else math.inf
-        return max(int(min(seconds / self.seconds(1), fitting)), 1), seconds
+        return max(int(min(seconds / self.seconds(1), fitting, self.max_cells)), 1), seconds
 
 
 class Dispatcher:
@@ -74,7 +75,7 @@ class Dispatcher:
         left: Callable[[], tuple[int, int]],
         receive: Callable[[Result | None], None],
     ) -> None:
-        """Compute all `tables`. `left` tells the cells and draws to go; `receive` is also called, with None, when idle."""
+        """Compute all `tables`. `left` tells the cells and draws to go. `receive` gets None when idle."""
         waiting: deque[Batch] = deque()
         finished: queue.SimpleQueue[Future[Any]] = queue.SimpleQueue()
         running = 0

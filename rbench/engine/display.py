@@ -1,5 +1,6 @@
 """What a run tells its user while it goes: notes, failures and the progress bar."""
 
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -34,6 +35,16 @@ class Display:
             self._faults.add(key)
             too_many = len(self._faults) > _MAX_FAULTS_SHOWN
             self.note("More kinds of failure follow; the report lists them all." if too_many else text, style)
+
+    @contextmanager
+    def waiting(self, text: str) -> Iterator[None]:
+        """Show `text` if the block takes long enough for a user to wonder."""
+        timer = threading.Timer(3, self.note, [text, "dim"])
+        timer.start()
+        try:
+            yield
+        finally:
+            timer.cancel()
 
     @contextmanager
     def progress(self) -> Iterator[None]:

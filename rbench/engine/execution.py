@@ -1,5 +1,6 @@
 """Bring a results folder up to date with a study."""
 
+import math
 import pickle
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
@@ -72,7 +73,8 @@ class Execution:
             )
         tally = prepared.progress(catalog).tally(self._allowed)
         sure_to_be_needed = self._rule.checkpoints[0] if self._rule else catalog.realizations
-        results = prepared.trial(tally.first[tally.first["realization"] < sure_to_be_needed])
+        with self._display.waiting("Trying each method once; the first time, this also compiles."):
+            results = prepared.trial(tally.first[tally.first["realization"] < sure_to_be_needed])
         for result in results:
             make_room(catalog, result)
         prepared.check_space(bytes_needed(catalog, tally.to_do.sum(axis=1)))
@@ -90,9 +92,8 @@ class Execution:
             tally.succeeded,
             np.zeros_like(tally.to_do),
         )
-        self._display.note(
-            f"{'At most ' if self._rule else ''}{tally.to_do.sum():,} cells to compute, {tally.counts[:, 1:].sum():,} stored, in {out}"
-        )
+        to_do = f"{'At most ' if self._rule else ''}{tally.to_do.sum():,} cells to compute"
+        self._display.note(f"{to_do}, {tally.counts[:, 1:].sum():,} stored, in {out}")
         with deferred_signals():
             self.writer = Writer(out, catalog, stored, info)
             with self.writer.writing():
@@ -160,7 +161,7 @@ class Execution:
         where = result.cells["method"].astype(np.int64) * self._to_do.shape[1] + result.cells["point"]
         np.subtract.at(self._to_do.reshape(-1), where, 1)
         self._succeeded.reshape(-1)[where[status == Status.OK]] = True
-        if result.faults:
+        if result.faults or self._pace.max_cells < math.inf:
             np.add.at(self._failures.reshape(-1), where[is_failure(status)], 1)
             self._prepared.show_faults(result, self._display)
             self._stop_hopeless_methods()
@@ -180,6 +181,9 @@ class Execution:
                 (name, place), f"{name} is stopped early{place}: it has failed every time.", "red"
             )
         self._allowed &= ~hopeless
+        # While a method is in doubt, batches stay short enough for the verdict to come in time.
+        in_doubt = (self._allowed & ~self._succeeded & (self._failures > 0)).any()
+        self._pace.max_cells = self._allowed.size * _FAILURES_TO_STOP // 2 if in_doubt else math.inf
 
     def _write_records(self) -> None:
         prepared, out = self._prepared, self._prepared.out

@@ -34,6 +34,8 @@ _PAUSE_SECONDS = 60
 
 class Slurm(DaskCluster):
     kind = "slurm"
+    _next_look: float
+    _queue: str  # a few words on the jobs that wait
 
     def __init__(self, settings: dict[str, Any]) -> None:
         super().__init__(settings)

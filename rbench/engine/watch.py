@@ -68,6 +68,12 @@ class Watch:
             path = os.path.realpath(os.fsdecode(arguments[0]))
             if arguments[2] & (os.O_WRONLY | os.O_RDWR):
                 self.writes.add(path)
-            elif not (path.startswith(_SYSTEM_FOLDERS) or path.endswith(_CODE_SUFFIXES) or "/." in path):
-                if not is_library_path(path):
-                    self.reads[self.owner].add(path)
+            elif _could_be_input(path):
+                self.reads[self.owner].add(path)
+
+
+def _could_be_input(path: str) -> bool:
+    hidden = "/." in path  # libraries keep their caches and settings in such folders
+    return not (
+        hidden or path.startswith(_SYSTEM_FOLDERS) or path.endswith(_CODE_SUFFIXES) or is_library_path(path)
+    )

@@ -1,6 +1,7 @@
 """Describe a study as plain data, so that a report needs the results folder alone."""
 
 import json
+from dataclasses import replace
 from typing import Any
 
 import yaml
@@ -18,7 +19,7 @@ def describe_study(bound: BoundStudy, options: Options, catalog: Catalog | None 
     study = bound.study
     methods = {name: method_info(bound, name) for name in bound.methods}
     for record in catalog.methods if catalog else ():
-        methods.setdefault(record.label, MethodInfo(**record.shown | {"current": False}))
+        methods.setdefault(record.label, replace(MethodInfo(**record.shown), current=False))
     metrics = {
         name: MetricInfo(
             aggregate=metric.aggregate if isinstance(metric.aggregate, str) else "function",

@@ -28,6 +28,7 @@ FORMAT_VERSION = 1
 RESULTS = "results.zarr"
 OUTCOMES = "outcomes.zarr"  # each metric's own status in each cell: the record of what is done
 _OUTPUTS_PER_CHUNK = 4
+_COMPRESSORS = (ZstdCodec(level=1), Crc32cCodec())
 _DOTTED = {"name": "default", "separator": "."}
 # An axis of integers becomes one of floats, or of text, when such a value is added. Each kind keeps its labels
 # in files of another name, so that the old layout stays readable until the new one replaces it.
@@ -147,6 +148,7 @@ class Layout:
                 chunks=(2**16 if name == "realization" else 2**12,),
                 dimension_names=[name],
                 chunk_key_encoding=_LABEL_FILES.get(labels.dtype.kind, _OTHER_LABEL_FILES),
+                compressors=_COMPRESSORS,
                 config={"write_empty_chunks": True},
             )[:] = labels
         for array in (self.status, self.seconds, *self.outputs):
@@ -173,7 +175,7 @@ class Layout:
             dimension_names=["estimator", *sizes, "realization", *own],
             dtype=dtype,
             fill_value=0 if dtype == "uint8" else np.nan,
-            compressors=[ZstdCodec(level=1), Crc32cCodec()],
+            compressors=_COMPRESSORS,
             chunk_key_encoding=_DOTTED,  # type: ignore[arg-type]
             attributes=attributes,
         )

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -29,7 +30,7 @@ class Tally:
 class Progress:
     def __init__(self, out: Path, catalog: Catalog, *, retry: bool = False) -> None:
         self._catalog, self._retry = catalog, retry
-        self._outcomes = Layout(out, catalog).outcomes if (out / OUTCOMES).is_dir() else None
+        self._outcomes: Any = Layout(out, catalog).outcomes if (out / OUTCOMES).is_dir() else None
         self._sizes = {name: len(catalog.axes[name].chosen) for name in catalog.axis_order}
         self.points = math.prod(self._sizes.values())
         methods = [catalog.methods[row] for row in catalog.rows]

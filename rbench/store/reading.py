@@ -45,7 +45,8 @@ def load(
         lazy: read values only when they are used. By default, results above 256 MB are lazy.
     """
     folder = find(out)[0]
-    results = xr.open_zarr(folder / RESULTS, consolidated=True, decode_cf=False)
+    with reading(folder):
+        results = xr.open_zarr(folder / RESULTS, consolidated=True, decode_cf=False)
     catalog = Catalog.from_json(results.attrs.pop("catalog"))
     info = StudyInfo.from_json(results.attrs["study"])
     results.attrs["out"] = str(folder)

@@ -32,7 +32,8 @@ def locked(out: Path) -> Iterator[None]:
         lock.acquire(blocking=False)
     except Timeout:
         raise InputError(
-            f"another run is writing to {out}. Wait for it (`rbench status` shows how far it is), or choose another `out`."
+            f"another run is writing to {out}. Wait for it (`rbench status` shows how far it is), "
+            "or choose another `out`."
         ) from None
     except OSError as error:
         raise InputError(f"cannot write to {out}: {error.strerror}. Choose another `out`.") from None

@@ -25,7 +25,8 @@ class Use(NamedTuple):
 def instructions(code: CodeType) -> tuple[tuple[str, Any], ...]:
     """Return (operation, argument) pairs that comments, docstrings and line numbers do not change."""
     listed = dis.Bytecode(code)
-    position, kept = {}, []
+    position = {}
+    kept: list[dis.Instruction] = []
     for step in listed:
         position[step.offset] = len(kept)
         if step.opname not in ("NOP", "EXTENDED_ARG"):

@@ -56,10 +56,10 @@ class Identities:
             for file in map(Path, files - writes - seen.keys()):
                 if file.is_file() and file not in self.named_files:
                     self.files[file], seen[str(file)] = _stamp(file), file_digest(file)
-        for file in writes:
-            self.files.pop(Path(file), None)
+        for written in writes:
+            self.files.pop(Path(written), None)
             for seen in known.values():
-                seen.pop(file, None)
+                seen.pop(written, None)
 
     def check_reads(self, known: dict[str, dict[str, str]]) -> None:
         for where, identity in self._by_place().items():

@@ -1,0 +1,107 @@
+import http.client
+import shutil
+import subprocess
+import sys
+
+import psutil
+import pytest
+import xarray as xr
+from distributed import Client, LocalCluster, Security
+
+import rbench
+from rbench.engine.clusters import make_cluster
+from rbench.engine.preparation import prepare
+from rbench.study.loading import load_study
+
+
+@pytest.fixture
+def slow(project):
+    """The toy study with a metric that tells which process computed a cell."""
+    project.append(
+        "toy.py", "import os, time\ndef pid(estimate, truth): return time.sleep(0.005) or os.getpid()"
+    )
+    project.replace("toy.yaml", "realizations: 30", "  pid: {_target_: toy.pid}\nrealizations: 100")
+    return project
+
+
+@pytest.fixture(scope="module")
+def client(tmp_path_factory):
+    """A scheduler with a worker in another process and another folder."""
+    with (
+        LocalCluster(0, host="127.0.0.1", dashboard_address="127.0.0.1:0") as cluster,
+        Client(cluster) as client,
+    ):
+        command = [
+            sys.executable,
+            "-m",
+            "distributed.cli.dask_worker",
+            cluster.scheduler_address,
+            "--no-nanny",
+        ]
+        options = ["--nthreads=2", "--host=127.0.0.1", "--no-dashboard", "--dashboard-address=127.0.0.1:0"]
+        with subprocess.Popen(
+            command + options, cwd=tmp_path_factory.mktemp("worker"), stderr=subprocess.DEVNULL
+        ) as worker:
+            client.wait_for_workers(1, 120)
+            yield client
+            worker.kill()
+
+
+def test_two_workers_give_the_same_bits_as_a_serial_run(slow):
+    serial = slow.run()
+    parallel = slow.run(cluster={"kind": "local", "workers": 2}, out=slow.folder / "parallel")
+    xr.testing.assert_equal(parallel.rmse, serial.rmse)
+    assert len(set(parallel.pid.values.flat)) == 2 and not slow.processes()
+
+
+def test_code_reaches_remote_workers_that_cannot_see_it(slow, client, tmp_path, monkeypatch):
+    serial = slow.run()
+    monkeypatch.chdir(tmp_path)
+    with load_study([str(slow.file)]) as (study, _):
+        # The trial has bundled the code by the time it calls a metric, so this one can remove it.
+        folder = str(slow.folder)
+        study.metrics["remove"] = lambda estimate, truth: shutil.rmtree(folder, ignore_errors=True) or 0
+        remote = rbench.run(study, client=client, out=tmp_path / "remote", report=False)
+    xr.testing.assert_equal(remote.rmse, serial.rmse)
+    assert len(set(remote.pid.values.flat)) > 1 and not slow.folder.exists()
+    assert client.submit(sum, [1, 2]).result() == 3
+
+
+def test_a_remote_worker_of_another_version_is_refused(slow, client):
+    def claim(version):
+        import rbench
+
+        rbench.__version__ = version
+
+    remote = {"kind": "remote", "address": client.scheduler.address}
+    client.run(claim, "0.0.1")
+    with pytest.raises(rbench.RunError, match=r"has rbench 0\.0\.1"):
+        slow.run(cluster=remote)
+    client.run(claim, rbench.__version__)
+    assert (slow.run(cluster=remote).status == 1).all()
+
+
+def test_a_local_cluster_listens_on_loopback_and_needs_its_key(project):
+    def listening():
+        return {c.laddr for c in psutil.Process().net_connections() if c.status == "LISTEN"}
+
+    before = listening()
+    with (
+        load_study([str(project.file), "cluster.workers=1"]) as (study, options),
+        prepare(study, options) as prepared,
+        make_cluster(options.cluster) as cluster,
+        cluster.serving(prepared.token, prepared.bundle),
+    ):
+        assert {address.ip for address in listening() - before} == {"127.0.0.1"}
+        address = cluster.client.scheduler.address
+        with pytest.raises(OSError):
+            Client(address, security=Security.temporary(), timeout=1)
+        with pytest.raises(OSError):
+            Client(address.replace("tls", "tcp"), timeout=1)
+        for server in (cluster.client.cluster.scheduler, *cluster.client.cluster.workers.values()):
+            for route in ("/json/counts.json", "/health", "/status"):
+                connection = http.client.HTTPConnection("127.0.0.1", server.http_server.port)
+                connection.request("GET", route)
+                assert connection.getresponse().status == 404
+                connection.close()
+    assert listening() == before

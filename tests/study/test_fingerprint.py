@@ -1,0 +1,126 @@
+import importlib
+import sys
+
+import pytest
+
+from rbench import InputError
+from rbench.study.fingerprint import Fingerprint
+
+HELPERS = """
+import dataclasses, functools
+import numpy as np
+
+SCALE = 2.0
+TABLE = np.arange(3000)
+UNUSED = 1
+
+@dataclasses.dataclass
+class Filter:
+    gain: float = 1.5
+    @property
+    def doubled(self):
+        return 2 * self.gain
+
+@functools.cache
+def cached(x, power=2):
+    return x**power
+
+def scale(x):
+    return SCALE * x + TABLE[2000]
+
+def lazy(x):
+    return x + 7
+
+def by_name(x):
+    return x - 9
+
+def mean(x):
+    return 123
+"""
+METHOD = """
+import helpers
+from helpers import Filter
+
+def fit(x):
+    from helpers import lazy
+    import helpers as local
+    values = [helpers.cached(v) for v in x]
+    try:
+        return helpers.scale(x.mean()) + Filter().doubled + lazy(sum(values)) + local.by_name(1)
+    except KeyError:
+        return {"a", "b"}
+"""
+
+
+@pytest.fixture
+def fingerprint(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+
+    def take(old="", new="", method=METHOD):
+        assert old in HELPERS + method
+        for name, text in (("helpers", HELPERS), ("method", method)):
+            (tmp_path / f"{name}.py").write_text(text.replace(old, new) if old else text)
+        importlib.invalidate_caches()
+        try:
+            return Fingerprint(importlib.import_module("method").fit).digest
+        finally:
+            sys.modules.pop("helpers", None)
+            sys.modules.pop("method", None)
+
+    return take
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("SCALE = 2.0", "SCALE = 2"),
+        ("np.arange(3000)", "np.arange(3000) + (np.arange(3000) == 1500)"),
+        ("gain: float = 1.5", "gain: float = 1.6"),
+        ("2 * self.gain", "3 * self.gain"),
+        ("power=2", "power=3"),
+        ("x**power", "x*power"),
+        ("x + 7", "x + 8"),
+        ("x - 9", "x + 9"),
+        ("except KeyError", "except IndexError"),
+        ("x.mean()", "x.max()"),
+        ('"b"', '"c"'),
+    ],
+)
+def test_an_edit_to_anything_reached_changes_it(fingerprint, old, new):
+    assert fingerprint(old, new) != fingerprint()
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("def scale(x):\n", "# a comment\n\n\ndef scale(x):\n    # another\n"),
+        ("def scale(x):\n", 'def scale(x):\n    """A docstring."""\n'),
+        ("class Filter:\n", 'class Filter:\n    """A docstring."""\n\n'),
+        ("def lazy(x):", "def other():\n    return 1\n\ndef lazy(x):"),
+        ("def fit(x):", "def other():\n    return 1\n\ndef fit(x: list):"),
+        ("UNUSED = 1", "UNUSED = 2"),
+        ("return 123", "return 124"),
+    ],
+)
+def test_other_edits_do_not(fingerprint, old, new):
+    assert fingerprint(old, new) == fingerprint()
+
+
+def test_a_module_searched_by_name_counts_whole(fingerprint):
+    method = "import helpers\ndef fit(x):\n    return getattr(helpers, x)\n"
+    assert fingerprint("return 123", "return 124", method) != fingerprint(method=method)
+
+
+def test_closures_differ_by_what_they_captured():
+    def shifted(by):
+        return lambda x: x + by
+
+    assert Fingerprint(shifted(1)).digest == Fingerprint(shifted(1)).digest != Fingerprint(shifted(2)).digest
+
+
+def test_a_shared_generator_is_refused(fingerprint):
+    with pytest.raises(InputError, match="'RNG' is shared"):
+        fingerprint(
+            method="import numpy\nRNG = numpy.random.default_rng(0)\ndef fit(x):\n    return RNG.random()\n"
+        )
