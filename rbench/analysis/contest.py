@@ -95,6 +95,8 @@ class Contest:
             return
         values = self.columns["value"][:, :-1]
         self.rule = "geometric" if self.positive and not (values == 0).any() else "scaled"
+        if self.rule == "scaled" and self.direction < 0 and None not in self.metric.range:
+            self.rule = "mean"  # a bounded score, such as a success rate, has one scale everywhere
         scales = np.abs(np.where(np.isfinite(values), values, 0)).max(0)
         if self.rule == "scaled" and scales.any():
             unit = np.exp(np.log(scales[scales > 0]).mean())

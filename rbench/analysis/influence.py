@@ -190,7 +190,7 @@ class Contrast:
             se=np.where(tie, 0, gap.se),
             bias=np.where(tie, 0, gap.bias),
         )
-        self.ratio = np.where(positive, np.where(tie & (b.value > 0), 1, a.value / b.value), np.nan)
+        self.ratio = np.where(positive & (b.value > 0), np.where(tie, 1, a.value / b.value), np.nan)
         relative = a.times(1 / a.value).minus(b.times(1 / b.value)).estimate()
         self._log_ratio = replace(relative, value=np.log(self.ratio))
         self._squares = None

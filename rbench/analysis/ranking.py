@@ -25,7 +25,7 @@ class Board:
     entries: list[Entry]
     points: pd.DataFrame
     columns: dict[str, np.ndarray]
-    rule: str  # single, geometric or scaled: how grid points make the overall score
+    rule: str  # single, geometric, mean or scaled: how grid points make the overall score
 
     def overall(self) -> pd.DataFrame:
         """Return the leaderboard, best first, indexed by position in `entries`."""

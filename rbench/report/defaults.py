@@ -10,8 +10,10 @@ from rbench.report.curves import Curves
 from rbench.report.declarations import FigureSpec
 from rbench.report.findings import Report
 from rbench.report.panels import Curve, Panel, Plot
+from rbench.report.wording import time_unit
 
 DEFAULT_PANELS = 6
+MOST_TAGS = 6
 TIME_FIGURE = "error_vs_time"
 
 
@@ -36,30 +38,33 @@ def time_plot(report: Report, board: Board, name: str) -> Plot | None:
     value, low, high = (board.columns[column][:, -1] for column in ("value", "low", "high"))
     seconds = np.array([entry.seconds for entry in board.entries])
     methods = np.array([entry.method for entry in board.entries])
-    shown = np.isfinite(value) & (seconds > 0)
+    points = np.count_nonzero(board.columns["count"][:, :-1], -1)
+    shown = (
+        np.isfinite(value) & (seconds > 0) & (points == points.max(initial=0))
+    )  # others are not comparable
     if shown.sum() < 2:
         return None
-    curves = [
-        Curve(
-            report.names.method(method),
-            method,
-            seconds[own],
-            value[own],
-            "points",
-            band=(low[own], high[own]),
+    unit, size = time_unit(float(np.median(seconds[shown])))
+    curves = []
+    for method in dict.fromkeys(methods[shown].tolist()):
+        own = np.flatnonzero(shown & (methods == method))
+        tags = (
+            [report.names.point(board.entries[index].settings, "=") for index in own]
+            if len(own) <= MOST_TAGS
+            else []
         )
-        for method in dict.fromkeys(methods[shown].tolist())
-        for own in [shown & (methods == method)]
-    ]
+        label = report.names.method(method)
+        curves.append(
+            Curve(label, method, seconds[own] / size, value[own], "points", None, (low[own], high[own]), tags)
+        )
     label = report.names(board.metric)
     spec = FigureSpec(
         name=name,
         variables=[board.metric],
-        x_metric="seconds",
-        log=["x", "y"] if _spans(value[shown], 30) else ["x"],
+        log=["x"] * _spans(seconds[shown], 10) + ["y"] * _spans(value[shown], 30),
         caption=f"{label}, as on the leaderboard, against the time of a call.",
     )
-    return Plot(spec, [Panel(xlabel=report.names("seconds"), ylabel=label, curves=curves)])
+    return Plot(spec, [Panel(xlabel=f"Time per call ({unit})", ylabel=label, curves=curves)])
 
 
 def _spans(values: np.ndarray, ratio: float) -> bool:

@@ -87,6 +87,14 @@ def draw(plot: Plot, methods: list[str]) -> Figure:
             _images(group)
         else:
             _curves(group, spec, methods)
+    slanted = [
+        tick.get_text()
+        for axes in drawn.values()
+        if panels[0].xticks
+        for tick in axes.get_xticklabels()
+        if tick.get_rotation()
+    ]
+    figure.set_figheight(height + down * 0.032 * min(max(map(len, slanted), default=0), 26))
     _legend(figure, list(drawn.values()))
     return figure
 
@@ -130,6 +138,8 @@ def _line(
         style |= {"marker": "_", "markersize": 12}
     (line,) = axes.plot(x, y, drawstyle="steps-post" if curve.role == "steps" else "default", **style)
     line.set_gid(curve.label if named else None)
+    for tag, *point in zip(curve.tags, x, y, strict=False):
+        axes.annotate(tag, (point[0], point[1]), (-4, 2), textcoords="offset points", ha="right", fontsize=6)
     if curve.band is None or np.isnan(y).all():
         return
     low, high = curve.band
@@ -171,7 +181,7 @@ def _letters_across(axes: Axes) -> float:
 def _categories(axis: Axis, labels: list[str], letters: float) -> None:
     """Label the positions 0, 1, 2, ..., slanted if they need more than `letters` in a row."""
     positions = range(0, len(labels), math.ceil(len(labels) / 12))
-    shown = [textwrap.fill(labels[position], 24, max_lines=2, placeholder="…") for position in positions]
+    shown = [textwrap.fill(labels[position], 34, max_lines=2, placeholder="…") for position in positions]
     crowded = (max(map(len, shown)) + 1) * len(shown) > letters
     slant: dict[str, Any] = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
     axis.set_ticks(positions, shown, **slant)
@@ -215,7 +225,12 @@ def _legend(figure: Figure, drawn: list[Axes]) -> None:
         return
     width, height = figure.get_size_inches()
     labels = [textwrap.fill(str(label), 48) for label in lines]
-    widest = max(len(row) for label in labels for row in label.split("\n"))
-    rows = math.ceil(len(labels) / max(1, int(width / (0.47 + 0.054 * widest))))
+    inches = np.array([0.45 + 0.053 * max(map(len, label.split("\n"))) for label in labels])
+    fitting = (
+        count
+        for count in range(min(len(labels), 8), 1, -1)
+        if sum(column.max() for column in np.array_split(inches, count)) <= width
+    )
+    rows = math.ceil(len(labels) / next(fitting, 1))
     figure.legend(lines.values(), labels, loc="outside lower center", ncols=math.ceil(len(labels) / rows))
     figure.set_size_inches(width, height + 0.12 + 0.15 * (rows + sum(label.count("\n") for label in labels)))

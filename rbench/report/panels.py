@@ -23,6 +23,7 @@ class Curve:
     role: str = "aggregate"  # or realization, reference, steps, points
     variant: int | None = None  # tells apart the lines of one method, or the references
     band: tuple[np.ndarray, np.ndarray] | None = None
+    tags: list[str] = field(default_factory=list)  # written beside the points
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -15,6 +15,7 @@ MOST_COLUMNS = 12
 RULES = {
     "single": "",
     "geometric": "Values are geometric means over the grid points.",
+    "mean": "Values are means over the grid points.",
     "scaled": "Some values are zero or negative, so grid points are scaled by their largest and averaged.",
 }
 _MARKS = {

@@ -29,7 +29,7 @@ def show(report: Report, console: Console) -> None:
         claims.add_column(overflow="fold")
         for claim in report.claims.to_dict("records"):
             text = Text(claim["claim"])
-            if claim["verdict"] == "does not hold":
+            if claim["verdict"] in ("does not hold", "not tested"):
                 text.append(f"\n{evidence(claim, report.names)}", "dim")
             claims.add_row(Text(claim["verdict"], _STYLES.get(claim["verdict"], "dim")), text)
         console.print(Text("\nClaims", "bold"), claims)
@@ -58,20 +58,28 @@ def _other_metrics(report: Report, across: int = 4) -> list[Table]:
             for entry in report.entries
             if any(entry.label in column for column in cells)
         ]
-        tables.append(Table("", ["Method", *(report.names(board.metric) for board in group)], rows))
+        notes = ["Overall values, as on the leaderboard."] if len(group[0].points) > 1 else []
+        tables.append(Table("", ["Method", *(report.names(board.metric) for board in group)], rows, notes))
     return tables
 
 
+def _fits(table: Table, width: int) -> bool:
+    """Whether each number can have one line, if the names take several."""
+    widths = [max(len(cell.text + cell.marks) for cell in column) for column in zip(*table.rows, strict=True)]
+    method = table.header.index("Method")
+    widths[method] = min(widths[method], 14)
+    return sum(widths) + 2 * (len(widths) - 1) <= width
+
+
 def _print(table: Table, console: Console) -> None:
+    table = table if _fits(table, console.width) else table.without({"Wins"})
+    whole = {"Place", "Value", "Verdict", "Wins", "Time"}
+    whole |= {"Ratio", "Difference", "Failed"} if _fits(table, console.width) else set()
     grid = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
-    for column, (title, numeric) in enumerate(zip(table.header, table.numeric, strict=True)):
-        longest = max((len(word) for row in table.rows for word in row[column].text.split()), default=0)
+    for title, numeric in zip(table.header, table.numeric, strict=True):
+        header = Text("#" if title == "Place" else title)
         grid.add_column(
-            Text("#" if title == "Place" else title),
-            justify="right" if numeric else "left",
-            overflow="fold",
-            min_width=min(longest, 14),
-            no_wrap=title in ("Place", "Value", "Verdict", "Wins", "Time"),
+            header, justify="right" if numeric else "left", overflow="fold", no_wrap=title in whole
         )
     for row in table.rows:
         styles = ("bold" if cell.bold else _STYLES.get(cell.text, "") for cell in row)

@@ -94,6 +94,7 @@ def measured(value: float, se: float, *, compact: bool = False) -> str:
 
 def bounded(value: float, low: float, high: float) -> str:
     """Write 0.81 [0.78, 0.84], to the digits that the interval supports."""
+    value, low, high = float(value), float(low), float(high)
     half = min(high - value, value - low) or (high - low) / 2
     if not _has_error(value, half) or math.isnan(high - low):
         return exact(value)
@@ -118,13 +119,15 @@ def percent(share: float) -> str:
     return "<1%" if 0 < share < 0.005 else ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
 
 
+def time_unit(seconds: float) -> tuple[str, float]:
+    return ("s", 1.0) if seconds >= 1 else ("ms", 1e-3) if seconds >= 1e-3 else ("µs", 1e-6)
+
+
 def duration(seconds: float) -> str:
     if math.isnan(seconds):
         return NONE
     seconds = float(f"{seconds:.2g}")
-    unit, size = next(
-        ((unit, size) for unit, size in (("s", 1), ("ms", 1e-3)) if seconds >= size), ("µs", 1e-6)
-    )
+    unit, size = time_unit(seconds)
     return f"{seconds / size:g} {unit}"
 
 

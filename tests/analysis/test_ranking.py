@@ -92,6 +92,12 @@ def test_the_largest_scale_does_not_decide(rng, last, rule):
     assert table.loc["other", "diff"] == pytest.approx(table.value.other - table.value.base)
 
 
+def test_a_success_rate_with_zeros_is_a_plain_mean(rng):
+    hits = rng.random((3, 100)) < np.c_[[0, 0.05, 0.9]]
+    table = board({"a": hits}, grid={"n": range(3)}, metric={"better": "higher", "range": [0, 1]})
+    assert (table.rule.a, table.value.a) == ("mean", pytest.approx(hits.mean()))
+
+
 def test_signed_values_have_no_ratio(rng):
     base = rng.normal(-20, 1, (2, 50))
     row = board({"a": base, "b": base + 1}, grid={"n": [1, 2]}, metric={"better": "higher"}).loc["b"]
