@@ -1,7 +1,6 @@
 """Statistics of results: Dataset in, xarray or pandas out. docs/statistics.md states the methods."""
 
-from importlib import import_module
-from typing import Any
+from rbench.exports import lazy_exports
 
 _HOMES = {
     "aggregate": "summary",
@@ -13,14 +12,4 @@ _HOMES = {
     "precise_enough": "precision",
     "bootstrap_aggregate": "bootstrap",
 }
-__all__ = list(_HOMES)
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'rbench.analysis' has no attribute {name!r}")
-    return getattr(import_module(f"rbench.analysis.{_HOMES[name]}"), name)
-
-
-def __dir__() -> list[str]:
-    return __all__
+__all__, __getattr__, __dir__ = lazy_exports(__name__, _HOMES)

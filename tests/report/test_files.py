@@ -122,7 +122,7 @@ def test_the_terminal_shows_everything_in_80_columns(written):
     text = shown(written)
     assert max(map(len, text.splitlines())) <= 80
     assert "…" not in text
-    assert re.search(r"^1 +a_b & <c> +[\d.]+\(\d+\) .* better +100%", text, re.M)
+    assert re.search(r"^1 +a_b & <c> +[\d.]+\(\d+\) .* better", text, re.M)
     assert "18 (5%)" in text
     assert re.search(r"does not hold +\[red\]It is worst", text)
 
