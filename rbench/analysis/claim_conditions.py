@@ -99,7 +99,7 @@ def _test(
     elif values is None:
         own = [subject.interval(alpha) for alpha in alphas]
     else:
-        described = [describe_rows(values, linears[0], pairing.sample.metric, alpha) for alpha in alphas]
+        described = [describe_rows(values, linears[0], pairing.sample, alpha) for alpha in alphas]
         own = [(part["low"], part["high"]) for part in described]
     has = ~np.isnan(subject.value) & ~np.isnan(target)
     yes, no, score = np.ones(len(has), bool), np.zeros(len(has), bool), np.full(len(has), np.inf)

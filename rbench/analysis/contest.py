@@ -87,7 +87,7 @@ class Contest:
             for points in self._point_blocks(group):
                 values, linear = self._own(group, points)
                 self.positive &= not (values < 0).any()
-                for name, column in describe_rows(values, linear, self.metric).items():
+                for name, column in describe_rows(values, linear, self.sample).items():
                     self.columns[name][np.ix_(group, points)] = column
 
     def _choose_rule(self) -> None:

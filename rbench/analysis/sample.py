@@ -90,6 +90,18 @@ class Sample:
         return self._counts[1][ids // self.rows_per_point]
 
     @cached_property
+    def is_rate(self) -> bool:
+        """Whether the metric counts events. One that is always 0 may be an exact result, unless its range says so."""
+        ids, happens = self.ids.values.ravel(), list(self.metric.range) == [0, 1]
+        for block in blocks(len(ids), self.length):
+            values = self.table.rows(ids[block])
+            ones = values == 1
+            if not (ones | (values == 0) | np.isnan(values)).all():
+                return False
+            happens |= bool(ones.any())
+        return happens
+
+    @cached_property
     def _counts(self) -> tuple[np.ndarray, np.ndarray]:
         return np.count_nonzero(self.status == Status.OK.value, -1), np.count_nonzero(
             is_failure(self.status), -1

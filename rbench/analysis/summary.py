@@ -43,26 +43,21 @@ def summary_of(sample: Sample, methods: Sequence[str]) -> Summary:
     flat = ids.values.ravel()
     columns = {name: np.empty(len(flat)) for name in ("value", "se", "low", "high")}
     columns |= {"count": np.empty(len(flat), int), "dominated": np.empty(len(flat), bool)}
-    binary = np.empty(len(flat), bool)
     for block in blocks(len(flat), sample.length):
         values = sample.table.rows(flat[block])
         linear = linearize(values, sample.metric.aggregate, sample.successes(flat[block]))
-        for name, column in describe_rows(values, linear, sample.metric).items():
+        for name, column in describe_rows(values, linear, sample).items():
             columns[name][block] = column
-        binary[block] = _is_binary(values)
-    if sample.metric.aggregate == "mean" and binary.all() and (columns["value"] > 0).any():
-        never = columns["value"] == 0  # the other rows show that this is a rate, not an exact zero
-        columns["high"][never] = rate_interval(columns["value"][never], columns["count"][never], ALPHA)[1]
     columns["failed"] = sample.failures(flat)
     return {name: ids.copy(data=columns[name].reshape(ids.shape)) for name in STATISTICS}
 
 
 @np.errstate(all="ignore")
 def describe_rows(
-    values: np.ndarray, linear: Linear, metric: MetricInfo, alpha: float = ALPHA
+    values: np.ndarray, linear: Linear, sample: Sample, alpha: float = ALPHA
 ) -> dict[str, np.ndarray]:
     """Return the statistics of rows of a Sample, given their `linearize`."""
-    estimate = linear.estimate()
+    estimate, metric = linear.estimate(), sample.metric
     value, count = estimate.value, estimate.count
     least = np.fmin.reduce(values, -1)
     dominated = np.zeros(value.shape, bool)
@@ -78,10 +73,9 @@ def describe_rows(
         if metric.aggregate == "rms":  # squares are so skewed that the interval is taken for 1 / RMS
             ends = (value / np.maximum(2 - end / value, 0.2) for end in (low, high))
             low, high = np.where(estimate.se > 0, tuple(ends), (low, high))
-        else:
-            rate = _is_binary(values) & (count > 1) & ((value > 0) | (list(metric.range) == [0, 1]))
-            low, high = np.where(rate, rate_interval(value, count, alpha), (low, high))
-            dominated &= ~rate
+        elif sample.is_rate:
+            low, high = np.where(count > 1, rate_interval(value, count, alpha), np.nan)
+            dominated[:] = False
     low, high = keep_in_range(value, low, high, metric, least >= 0)
     return {
         "value": value,
@@ -101,14 +95,6 @@ def keep_in_range(
     floor = np.where(positive, 0, -np.inf) if bottom is None else bottom
     ceiling = np.inf if top is None else top
     return np.minimum(np.maximum(low, floor), value), np.maximum(np.minimum(high, ceiling), value)
-
-
-def _is_binary(values: np.ndarray) -> np.ndarray:
-    def only_zero_or_one(part: np.ndarray) -> np.ndarray:
-        return ((part == 0) | (part == 1) | np.isnan(part)).all(-1)
-
-    likely = only_zero_or_one(values[..., :8])
-    return only_zero_or_one(values) if likely.any() else likely
 
 
 def _dominated(linear: Linear, estimate: Estimate) -> np.ndarray:

@@ -72,8 +72,10 @@ def test_rates_have_wilsons_interval_even_if_none_or_all_succeed():
     np.testing.assert_allclose(np.c_[summary.low, summary.high], expected, atol=1e-12)
 
 
-def test_an_error_of_exactly_zero_is_no_rate():
+def test_exact_values_are_no_rate():
     assert one(np.zeros(50)).high == 0
+    summary = analysis.aggregate(studies([np.ones(50), np.linspace(0, 1, 50)], metric={"range": [0, 1]}))
+    assert summary.low[0, 0] == 1
 
 
 @pytest.mark.parametrize("aggregate", ["mean", "rms", "median"])
