@@ -1,6 +1,7 @@
 """The tensor suite against plain NumPy and tensorly: `python -m benchmarks.tucker [section ...]`."""
 
 import sys
+from functools import partial
 
 import numpy as np
 
@@ -27,18 +28,13 @@ def tracker():
         (5, 5, 2, 6, -6),
     ]:
         rng = np.random.default_rng(1)
-        data = [
-            streams.problem(rng, order, dim, rank, 100, snr_db, change_after=70, outlier_at=45)[0]
-            for _ in "ab"
-        ]
-        ours, peer = best_seconds(
-            lambda: [streams.dl1tucker(X, rank, memory=memory) for X in data],  # noqa: B023
-            lambda: [
-                plain.dynamic(X, [rank] * order, 2, memory, 4, "median", plain.fixed_point) for X in data
-            ],
-            budget_seconds=0.5,
+        stream, _ = streams.problem(rng, order, dim, rank, 100, snr_db, change_after=70, outlier_at=45)
+        times = best_seconds(
+            partial(streams.dl1tucker, stream, rank, memory=memory),
+            partial(plain.dynamic, stream, [rank] * order, 2, memory, 4, "median", plain.fixed_point),
+            budget_seconds=0.3,
         )
-        rows.append((f"{dim}^{order}, rank {rank}, memory {memory}", ours / 2, peer / 2, 10))
+        rows.append((f"{dim}^{order}, rank {rank}, memory {memory}", *times, 10))
     show("Dynamic L1-Tucker, 100 measurements", rows)
 
 

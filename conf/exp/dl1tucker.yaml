@@ -57,7 +57,7 @@ metrics:
     timing: true
 
 baseline: dta_long
-realizations: 3000
+realizations: 4000
 paper_realizations: 20000
 
 labels:

@@ -19,7 +19,7 @@ from rbench.compiled import kernel
 WIDTH = 8  # lanes of float64
 
 # For a kernel that neither makes nor returns an array. Counting references can take longer than its work.
-leaf = kernel(_nrt=False, error_model="numpy")
+leaf = kernel(_nrt=False, error_model="numpy", no_cfunc_wrapper=True)
 
 
 class Lanes(types.Type):

@@ -14,8 +14,8 @@ from rbench.linalg.lanes import WIDTH, entry, fma, leaf, load, prefetch, store, 
 BLAS_ROWS = 13  # from this many rows on both sides, BLAS repays the packing of its operands
 BLAS_ENTRIES = 2**12
 CACHE_ENTRIES = 2**15
-MEMORY_ENTRIES = 2**20
-PANEL, STREAMS = 2048, 10
+MEMORY_ENTRIES = 2**20  # a larger array is taken to be out of cache
+PANEL, BAND = 2048, 10  # the processor fetches ahead along only so many rows at once
 
 Span = tuple[int, int]
 
@@ -65,53 +65,43 @@ def multiply(A: np.ndarray, X: np.ndarray, out: np.ndarray) -> None:
     """out = A X. X may be several matrices, one below another; `out` then holds their products likewise."""
     rows, depth = A.shape
     columns = X.shape[1]
-    batches = X.shape[0] // depth
     if rows >= BLAS_ROWS and depth * columns > BLAS_ENTRIES:
         _blas(A, X, out, np.bool_(False))
-    elif depth * columns <= CACHE_ENTRIES or columns <= 4 * WIDTH:
-        group = max(CACHE_ENTRIES // (depth * columns), 2)
-        for batch in range(0, batches, group):
-            _multiply_block(A, X, out, (batch, min(batch + group, batches)), (0, depth), (0, columns))
-    else:
-        # The processor fetches ahead along only so many rows of X at once.
-        for batch in range(batches):
-            for j in range(0, columns, PANEL):
-                for k in range(0, depth, STREAMS):
-                    panel, band = (j, min(j + PANEL, columns)), (k, min(k + STREAMS, depth))
-                    _multiply_block(A, X, out, (batch, batch + 1), band, panel)
-
-
-@leaf
-def _multiply_block(
-    A: np.ndarray, X: np.ndarray, out: np.ndarray, batches: Span, band: Span, panel: Span
-) -> None:
-    """The terms of `multiply` from a band of rows and a panel of columns of X. Later bands add to `out`."""
-    first = 0
-    while first < A.shape[0]:
-        left = A.shape[0] - first
+        return
+    # Take X in blocks that stay in cache: a group of small matrices, or a band of a panel of a large one.
+    large = depth * columns > CACHE_ENTRIES and columns > 4 * WIDTH
+    batches = X.shape[0] // depth
+    group = 1 if large else batches if X.size <= CACHE_ENTRIES else max(CACHE_ENTRIES // (depth * columns), 2)
+    batch = j = k = first = np.intp(0)
+    while batch < batches:
+        k_end, j_end = (min(k + BAND, depth), min(j + PANEL, columns)) if large else (depth, columns)
+        block = (batch, min(batch + group, batches)), (k, k_end), (j, j_end)
         # The heights are constants, so that each gets a loop of its own with its sums in registers.
-        if left == 1:
-            first += _multiply_rows(A, X, out, batches, band, panel, first, np.intp(1))
-        elif left == 2:
-            first += _multiply_rows(A, X, out, batches, band, panel, first, np.intp(2))
-        elif left in (3, 5, 6, 9):
-            first += _multiply_rows(A, X, out, batches, band, panel, first, np.intp(3))
+        if rows - first == 1:
+            first += _multiply_rows(A, X, out, block, first, np.intp(1))
+        elif rows - first == 2:
+            first += _multiply_rows(A, X, out, block, first, np.intp(2))
+        elif rows - first in (3, 5, 6, 9):
+            first += _multiply_rows(A, X, out, block, first, np.intp(3))
         else:
-            first += _multiply_rows(A, X, out, batches, band, panel, first, np.intp(4))
+            first += _multiply_rows(A, X, out, block, first, np.intp(4))
+        if first == rows:
+            first, k = 0, k_end
+        if k == depth:
+            k, j = 0, j_end
+        if j == columns:
+            j, batch = 0, batch + group
 
 
 @kernel(_nrt=False, forceinline=True)
 def _multiply_rows(
-    A: np.ndarray,
-    X: np.ndarray,
-    out: np.ndarray,
-    batches: Span,
-    band: Span,
-    panel: Span,
-    first: int,
-    height: int,
+    A: np.ndarray, X: np.ndarray, out: np.ndarray, block: tuple[Span, Span, Span], first: int, height: int
 ) -> int:
-    """`height` rows of `_multiply_block`, two registers at a time, which may belong to different batches."""
+    """The terms that one block of X gives to `height` rows of A X. Later bands add to `out`. Returns `height`.
+
+    It takes two registers at a time, which may belong to different batches.
+    """
+    batches, band, panel = block
     rows, depth = A.shape
     columns = X.shape[1]
     batch, j = batches[0], panel[0]
@@ -122,7 +112,7 @@ def _multiply_rows(
         if batch == batches[1]:
             source1, target1, count1 = source0, target0, 0
         batch, j = (batch, j + width(X)) if count1 > width(X) else (batch + 1, panel[0])
-        if not first and (X.size > MEMORY_ENTRIES or band[1] - band[0] > 64):
+        if not first and X.size > MEMORY_ENTRIES:
             for k in range(band[1], 2 * band[1] - band[0]):  # the next band, or the next batch
                 prefetch(X, source0 + k * columns)
                 prefetch(X, source1 + k * columns)

@@ -15,11 +15,12 @@ from rbench.linalg.lanes import WIDTH, above, fma, leaf, load, lowest_bit, store
 from rbench.linalg.products import inner, multiply, multiply_transposed, transposed
 from rbench.suites.tucker.bit_flip import signs_of
 
+MAX_ITERATIONS = 10_000
 TILE = 64  # samples that are projected together
 
 
 @kernel(error_model="numpy")
-def fixed_point(A: np.ndarray, basis: np.ndarray, tol: float, max_iterations: int) -> float:
+def fixed_point(A: np.ndarray, basis: np.ndarray, tol: float) -> float:
     """Iterate on `basis`, in place, until the L1 norm of `basis @ A` gains at most `tol` of itself.
 
     Returns that norm.
@@ -32,7 +33,7 @@ def fixed_point(A: np.ndarray, basis: np.ndarray, tol: float, max_iterations: in
     _tile(A, samples, first_signs, directions, signs, np.empty(TILE))
     rough_basis, projections = np.empty((rank, size), np.float32), np.empty((rank, TILE), np.float32)
     norm = inner(S, basis)
-    for _ in range(max_iterations):
+    for _ in range(MAX_ITERATIONS):
         polar(S, basis)
         _update_signs(samples, directions, basis, signs, S, rough_basis, projections)
         previous, norm = norm, inner(S, basis)

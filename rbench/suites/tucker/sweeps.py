@@ -18,7 +18,6 @@ SOLVERS = ("svd", "fixed_point", "bit_flip")
 SVD, FIXED_POINT, BIT_FLIP = range(3)
 TOL = 1e-6
 MAX_SWEEPS = 100
-MAX_ITERATIONS = 10_000  # of one fixed-point solve
 MAX_FLIPS_PER_BIT = 20
 
 
@@ -59,19 +58,14 @@ def principal_modes(X: np.ndarray, shape: np.ndarray, ranks: np.ndarray, packed:
             principal_basis(A, basis_of(packed, shape, ranks, mode))
 
 
-@kernel
-def refine(A: np.ndarray, basis: np.ndarray, solver: int, tol: float) -> float:
-    """Fit the rows of `basis`, in place, to the columns of A, which may be overwritten.
-
-    Returns the norm of `basis @ A`: Frobenius for the SVD, L1 for the other solvers.
-    """
-    unit = rescale(A)
-    if solver == SVD:
-        return unit * principal_basis(A, basis)
-    if solver == FIXED_POINT:
-        return unit * fixed_point(A, basis, tol, np.intp(MAX_ITERATIONS))
-    signs = signs_of(A, basis)
-    return unit * flip_bits(A, signs, basis, MAX_FLIPS_PER_BIT * signs.size)
+def refine_mode(
+    X: np.ndarray, layout: Layout, packed: np.ndarray, mode: int, solver: int, tol: float
+) -> None:
+    """Fit one mode's basis, in place, to the whole unfolding."""
+    alone = layout.ranks * (np.arange(layout.ranks.size) == mode)
+    alternate(
+        X, layout.shape, alone, basis_of(packed, layout.shape, layout.ranks, mode).ravel(), solver, tol, 1
+    )
 
 
 def first_bases(X: np.ndarray, layout: Layout, solver: int, tol: float) -> np.ndarray:
@@ -83,12 +77,7 @@ def first_bases(X: np.ndarray, layout: Layout, solver: int, tol: float) -> np.nd
     principal_modes(X, layout.shape, layout.ranks, packed)
     if solver != SVD:
         for mode in layout.modes:
-            refine(
-                unfold(X, layout.shape, mode),
-                basis_of(packed, layout.shape, layout.ranks, mode),
-                FIXED_POINT,
-                tol,
-            )
+            refine_mode(X, layout, packed, mode, FIXED_POINT, tol)
     return packed
 
 
@@ -104,7 +93,8 @@ def alternate(
 ) -> np.ndarray:
     """HOOI or L1-HOOI on `packed`, in place, until the core's norm gains at most `tol` of itself a sweep.
 
-    Returns the norm after each sweep. The first sweep is compared with the norm after its own first step.
+    Returns the norm (Frobenius for the SVD, else L1) after each sweep. The first is compared with the norm
+    after its own first step.
     """
     order = shape.size
     norms, previous = np.empty(sweeps), -1.0
@@ -128,8 +118,15 @@ def alternate(
                         mode_product(partial[-1], current, other, basis_of(packed, shape, ranks, other))
                     )
                     applied[other], current[other] = 1, ranks[other]
-            A = unfold(partial[-1], current, mode)
-            norms[sweep] = refine(A, basis_of(packed, shape, ranks, mode), solver, tol)
+            A, basis = unfold(partial[-1], current, mode), basis_of(packed, shape, ranks, mode)
+            unit = rescale(A)
+            if solver == SVD:
+                norms[sweep] = unit * principal_basis(A, basis)
+            elif solver == FIXED_POINT:
+                norms[sweep] = unit * fixed_point(A, basis, tol)
+            else:
+                signs = signs_of(A, basis)
+                norms[sweep] = unit * flip_bits(A, signs, basis, MAX_FLIPS_PER_BIT * signs.size)
             if previous < 0.0:
                 previous = norms[sweep]
         if norms[sweep] - previous <= tol * previous:
