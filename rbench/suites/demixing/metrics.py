@@ -1,0 +1,34 @@
+"""Metrics. An estimate is a `Mixture`, or just the signal as an array."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from rbench.errors import InputError
+from rbench.suites.demixing.model import Mixture
+
+
+def cosine(estimate: Mixture | ArrayLike, truth: Mixture) -> float:
+    """The cosine of the angle between the estimated and the true signal; 0 for an estimate of zero."""
+    signal = np.asarray(estimate.signal if isinstance(estimate, Mixture) else estimate)
+    if signal.shape != truth.signal.shape:
+        raise InputError(f"The estimated signal must have shape {truth.signal.shape}, not {signal.shape}.")
+    norms = np.linalg.norm(signal) * np.linalg.norm(truth.signal)
+    return float(np.clip(signal @ truth.signal / norms, -1, 1)) if norms else 0.0
+
+
+def success(estimate: Mixture | ArrayLike, truth: Mixture, level: float = 0.99) -> float:
+    """1 if the cosine is above `level`, else 0."""
+    return float(cosine(estimate, truth) > level)
+
+
+def coef_error(estimate: Mixture | ArrayLike, truth: Mixture) -> float | None:
+    """The relative error of the coefficients, for methods that recover their scale."""
+    if not isinstance(estimate, Mixture) or not estimate.scaled:
+        return None
+    error = np.ravel(estimate.coefficients) - truth.coefficients.ravel()
+    return float(np.linalg.norm(error) / np.linalg.norm(truth.coefficients))
+
+
+def iterations(estimate: Mixture | ArrayLike, truth: Mixture) -> int | None:
+    """The number of iterations, for methods that iterate."""
+    return estimate.iterations if isinstance(estimate, Mixture) else None
