@@ -1,0 +1,83 @@
+"""Views, solutions and the objective."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from rbench.errors import InputError
+
+View = Any  # (entities, features): a NumPy array or a SciPy sparse matrix
+
+
+class Solution(NamedTuple):
+    common: np.ndarray  # G, (entities, rank), with orthonormal columns
+    weights: list[np.ndarray]  # Q_i, (features, rank), for each view
+    costs: np.ndarray | None = None  # at the start and after each iteration, if the method iterates
+    converged: bool = True  # false if `max_iterations` ended the method
+
+
+def objective(views: Sequence[View], solution: Sequence[Any], ridge: float = 0.0, l21: float = 0.0) -> float:
+    """Return the cost of a `Solution`, or of a pair (G, [Q_1, Q_2, ...])."""
+    G, weights = checked_solution(views, solution)
+    return float(
+        sum(
+            np.sum((X @ Q - G) ** 2) / 2 + ridge * np.sum(Q**2) / 2 + l21 * np.linalg.norm(Q, axis=1).sum()
+            for X, Q in zip(views, weights, strict=True)
+        )
+    )
+
+
+def check_count(name: str, value: int, most: float = np.inf, least: int = 1) -> None:
+    if not isinstance(value, int | np.integer) or not least <= value <= most:
+        bounds = f"of at least {least}" if most == np.inf else f"from {least} to {most}"
+        raise InputError(f"{name} must be an integer {bounds}, not {value!r}.")
+
+
+def check_weights(**weights: float) -> None:
+    for name, weight in weights.items():
+        if not isinstance(weight, int | float | np.number) or not 0 <= weight < np.inf:
+            raise InputError(f"{name} must be a number, 0 or more, not {weight!r}.")
+
+
+def checked_views(views: Sequence[View], rank: int) -> list[View]:
+    """Return the views as arrays or CSR arrays of floats, or say what is wrong with them."""
+    if sparse.issparse(views) or getattr(views, "ndim", 3) != 3 or len(views) == 0:
+        raise InputError("views must be a list of matrices, one for each view.")
+    result: list[View] = []
+    for number, view in enumerate(views):
+        X = view if sparse.issparse(view) else np.asarray(view)
+        if X.ndim != 2 or X.dtype.kind not in "biuf":
+            raise InputError(f"views[{number}] must be a real matrix, not {X.dtype} of shape {X.shape}.")
+        if result and X.shape[0] != result[0].shape[0]:
+            raise InputError(
+                f"Each view needs one row for each entity, but views[0] has {result[0].shape[0]} rows and "
+                f"views[{number}] has {X.shape[0]}."
+            )
+        X = sparse.csr_array(X, dtype=float) if sparse.issparse(X) else np.ascontiguousarray(X, float)
+        entries = X.data if sparse.issparse(X) else X
+        if not np.isfinite(entries).all():
+            raise InputError(f"There is a NaN or an infinity in views[{number}].")
+        if not entries.any():
+            raise InputError(f"views[{number}] is empty or all zero.")
+        result.append(X)
+    check_count("rank", rank, min(result[0].shape[0], sum(X.shape[1] for X in result)))
+    return result
+
+
+def checked_solution(views: Sequence[View], solution: Sequence[Any]) -> tuple[np.ndarray, list[np.ndarray]]:
+    """Return G and the Q_i. A G that breaks the constraint could have any cost, so it is refused."""
+    if not isinstance(solution, tuple | list) or len(solution) < 2:
+        raise InputError("A solution must be a Solution or a pair (G, [Q_1, Q_2, ...]).")
+    G, weights = np.asarray(solution[0], float), [np.asarray(Q, float) for Q in solution[1]]
+    if G.ndim != 2 or len(G) != views[0].shape[0]:
+        raise InputError(f"G must have shape ({views[0].shape[0]}, rank), not {G.shape}.")
+    shapes, given = [(X.shape[1], G.shape[1]) for X in views], [Q.shape for Q in weights]
+    if given != shapes:
+        raise InputError(f"The weights must have shapes {shapes}, not {given}.")
+    if not np.abs(G.T @ G - np.eye(G.shape[1])).max() < 1e-5:
+        raise InputError("G must have orthonormal columns.")
+    if not all(np.isfinite(Q).all() for Q in weights):
+        raise InputError("There is a NaN or an infinity in the weights.")
+    return G, weights

@@ -1,0 +1,50 @@
+"""Solutions from the singular value decompositions of the views."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import svds
+
+from rbench.errors import InputError
+from rbench.suites.maxvar.model import Solution, View, check_count, check_weights, checked_views
+
+MAX_DENSIFIED_ENTRIES = 2**25
+
+
+def exact(views: Sequence[View], rank: int, ridge: float = 0.0) -> Solution:
+    """Return the global optimum: G spans the top eigenvectors of sum_i X_i (X_i'X_i + ridge I)^+ X_i'.
+
+    Each view is decomposed in full, so a sparse one is made dense, and is refused past 2^25 entries.
+    """
+    views = checked_views(views, rank)
+    return mvlsa(views, rank, max(rank, *(min(X.shape) for X in views)), ridge)
+
+
+def mvlsa(views: Sequence[View], rank: int, view_rank: int, ridge: float = 0.0) -> Solution:
+    """Multiview latent semantic analysis: `exact` on the top `view_rank` singular triplets of each view."""
+    views = checked_views(views, rank)
+    check_count("view_rank", view_rank)
+    check_weights(ridge=ridge)
+    triplets = [_top_triplets(X, view_rank) for X in views]
+    stacked = np.hstack([U * (s / np.sqrt(s**2 + ridge)) for U, s, _ in triplets])
+    if stacked.shape[1] < rank:
+        raise InputError(f"rank is {rank}, but only {stacked.shape[1]} directions are kept of all views.")
+    G = np.linalg.svd(stacked, full_matrices=False)[0][:, :rank].copy()
+    return Solution(G, [Vt.T @ ((s / (s**2 + ridge))[:, None] * (U.T @ G)) for U, s, Vt in triplets])
+
+
+def _top_triplets(X: View, count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    if sparse.issparse(X) and 2 * count < min(X.shape):
+        U, s, Vt = svds(X, count, rng=np.random.default_rng(0))
+    else:
+        if sparse.issparse(X):
+            if X.shape[0] * X.shape[1] > MAX_DENSIFIED_ENTRIES:
+                raise InputError(
+                    f"A sparse view of {X.shape[0]} x {X.shape[1]} is too large to decompose in full. "
+                    "Use altmaxvar, or mvlsa with a small view_rank."
+                )
+            X = X.toarray()
+        U, s, Vt = np.linalg.svd(X, full_matrices=False)
+    keep = np.argsort(-s, kind="stable")[: min(count, np.count_nonzero(s > 1e-10 * s.max()))]
+    return U[:, keep], s[keep], Vt[keep]
