@@ -88,7 +88,7 @@ def _configuration(folder, names, cpus):
         "SlurmctldPort": ports[0],
         "CommunicationParameters": "NoCtldInAddrAny,NoInAddrAny",
         "SlurmUser": "root",
-        "AuthInfo": f"socket={folder}/munge.sock",
+        "AuthInfo": f"socket={folder}/munge.sock,cred_expire=10",  # a requeued job waits this long
         "StateSaveLocation": folder,
         "SlurmdSpoolDir": f"{folder}/%n",
         "SlurmctldPidFile": f"{folder}/controller.pid",

@@ -82,6 +82,9 @@ def worker_script(settings: dict[str, Any], scheduler: str, name: str, keys: Pat
         death_timeout=_CONNECT_SECONDS,
         worker_extra_args=[
             "--memory-limit 0 --no-dashboard --dashboard-address 127.0.0.1:0",
+            "--host 127.0.0.1"
+            if scheduler.startswith("tls://127.")
+            else "",  # else every interface, behind TLS
             f"--tls-ca-file {certificate} --tls-cert {certificate} --tls-key {key}",
         ],
     )

@@ -210,6 +210,8 @@ def _chosen_zip(axis: dict[str, Any], values: Any) -> dict[str, Any]:
 
 
 def _parse(key: str, text: str, *, as_list: bool) -> Any:
+    if text.startswith("~/"):  # not every shell expands it after "="
+        return str(Path(text).expanduser())
     if as_list and "," in text and not text.startswith(("[", "{")):
         text = f"[{text}]"
     if re.fullmatch(r"[-\d.e]+(,[-\d.e]+)+", text):

@@ -125,8 +125,18 @@ def _function(where: str, entry: Any) -> Any:
 
 
 def _nested(where: str, value: Any) -> Any:
-    """A `_target_` inside a setting stands for that function, with the settings beside it."""
+    """Inside a setting, `_target_` stands for that function with its settings, and `_call_` for its result."""
     if isinstance(value, dict):
+        if "_call_" in value:
+            function = _function(
+                where, {"_target_" if key == "_call_" else key: x for key, x in value.items()}
+            )
+            try:
+                return function()
+            except InputError:
+                raise
+            except Exception as error:
+                raise InputError(f"{where}: calling {value['_call_']} fails: {_cause(error)}") from error
         if "_target_" in value:
             return _function(where, value)
         return {key: _nested(f"{where}.{key}", item) for key, item in value.items()}

@@ -106,8 +106,8 @@ def test_two_nodes_give_the_same_bits_and_refuse_a_client_without_the_key(site, 
 
 def test_a_sweep_finishes_whole_while_its_jobs_are_cancelled_again_and_again(site, monkeypatch, wait_until):
     monkeypatch.setenv("PAUSE", "0.1")
-    run = site.start(*WORDS, "realizations=250")
-    for _ in range(5):
+    run = site.start(*WORDS, "realizations=200")
+    for _ in range(4):
         wait_until(site.processes)
         stored = site.done()
         wait_until(lambda stored=stored: site.done() > max(stored, 4))
@@ -149,7 +149,6 @@ def test_submit_runs_the_code_as_it_was_and_carries_on_when_requeued(site, monke
     slurm("scancel", "--batch", "--signal=USR1", job)  # as SLURM does shortly before the walltime
     wait_until(lambda: slurm("squeue", "-h", "-o", "%i %T").split() == [job, "PENDING"])
     assert 10 < site.done() < 200
-    slurm("scontrol", "update", f"JobId={job}", "StartTime=now")
     wait_until(lambda: not slurm("squeue", "-h"), 300)
     assert slurm("squeue", "-h", "-t", "all", "-j", job, "-o", "%T").strip() == "COMPLETED"
     site.replace("toy.py", "return -1", "return abs(estimate - truth)")

@@ -1,0 +1,35 @@
+"""Time whole commands, with all their processes. Shared by the benchmarks of the engine."""
+
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+
+import psutil
+
+
+@dataclass(frozen=True)
+class Usage:
+    seconds: float
+    busy: list[float]  # the share of the time that each CPU of the machine was busy
+    driver_megabytes: float  # peak resident memory
+    all_megabytes: float
+
+
+def measure(*arguments, cwd, env=None):
+    """Run Python with `arguments`. Nothing else should be running."""
+    psutil.cpu_percent(percpu=True)
+    start, driver, total = time.perf_counter(), 0, 0
+    process = psutil.Popen(
+        [sys.executable, *map(str, arguments)], cwd=cwd, env=env, stdout=subprocess.DEVNULL
+    )
+    while True:
+        with suppress(psutil.Error):
+            sizes = [each.memory_info().rss for each in (process, *process.children(recursive=True))]
+            driver, total = max(driver, sizes[0]), max(total, sum(sizes))
+        with suppress(psutil.TimeoutExpired):
+            assert process.wait(0.25) == 0, arguments
+            break
+    busy = [percent / 100 for percent in psutil.cpu_percent(percpu=True)]
+    return Usage(time.perf_counter() - start, busy, driver / 1e6, total / 1e6)

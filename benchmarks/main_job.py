@@ -1,0 +1,21 @@
+"""`+exp=dl1tucker` as users run it: cold, warm, and at the published 20,000 realizations."""
+
+import os
+import tempfile
+
+from benchmarks.commands import measure
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        environment = {**os.environ, "NUMBA_CACHE_DIR": f"{folder}/numba"}
+        cases = {
+            "2 realizations, compiling": "realizations=2",
+            "2 realizations, cached": "realizations=2",
+            "default": "seed=0",
+            "paper": "realizations=paper",
+        }
+        for number, (case, override) in enumerate(cases.items()):
+            words = ["+exp=dl1tucker", "cluster.workers=2", override, f"out=run{number}"]
+            usage = measure("-m", "rbench", *words, cwd=folder, env=environment)
+            busy = " and ".join(f"{share:.0%}" for share in usage.busy)
+            print(f"{case}: {usage.seconds:.1f} s, CPUs busy {busy}, {usage.all_megabytes:.0f} MB in all")
