@@ -51,6 +51,7 @@ class Contest:
         self.rule = "single"
         self.weights = np.ones(self.points)
 
+    @np.errstate(all="ignore")
     def run(self, baseline: int | None) -> dict[str, np.ndarray]:
         if self.size:
             self._score_points()
@@ -221,7 +222,6 @@ class Contest:
         worse = np.where(self.direction * contrast.sign(alpha) == confirmed, confirmed, 0)
         self.columns["verdict"][where] = np.array(["unclear", "worse", "better"])[worse]
 
-    @np.errstate(all="ignore")
     def _count_wins(self, group: np.ndarray, rival: int) -> None:
         """A tie is half a win, and a failure loses to any value."""
         wins, games = np.zeros((2, len(group), self.points + 1))

@@ -29,7 +29,8 @@ def aggregate(
     reader = Reader(results, only)
     summary = summary_of(reader.sample(metric or reader.metrics[0]), reader.chosen)
     names = {dim: axis_column(dim, STATISTICS) for dim in summary["value"].dims if dim in STATISTICS}
-    return xr.Dataset({name: array.rename(names) for name, array in summary.items()})
+    layout = summary["value"].rename(names)
+    return xr.Dataset({name: (layout.dims, array.values) for name, array in summary.items()}, layout.coords)
 
 
 def summarize(results: xr.Dataset, *, only: Sequence[str] | None = None) -> pd.DataFrame:
