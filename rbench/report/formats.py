@@ -15,7 +15,7 @@ _TEX = {
     **{character: f"{{{character}}}" for character in "[]*"},  # else read as options of the row before
     **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"},
     **{"<": r"\textless{}", ">": r"\textgreater{}", '"': "''", "`": r"\textasciigrave{}", NONE: "--"},
-    **{"†": r"\dag{}", "‡": r"\ddag{}", "µ": r"$\mu$", "±": r"$\pm$", "≤": r"$\le$", "≥": r"$\ge$"},
+    **{"†": r"$\dagger$", "‡": r"$\ddagger$", "µ": r"$\mu$", "±": r"$\pm$", "≤": r"$\le$", "≥": r"$\ge$"},
     **{
         "∞": r"$\infty$",
         "≈": r"$\approx$",
