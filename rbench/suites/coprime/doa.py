@@ -36,16 +36,28 @@ def signal_subspace(Z: ArrayLike, sources: int, *, order: str = "singular") -> n
 
 
 def music(
-    Z: ArrayLike, sources: int, *, support: tuple[float, float] = (-90, 90), order: str = "singular"
+    Z: ArrayLike,
+    sources: int,
+    *,
+    support: tuple[float, float] = (-90, 90),
+    order: str = "singular",
+    resolution: float = 0.01,
 ) -> Directions:
-    """Return the deepest local minima of the MUSIC spectrum (4.8) inside `support`, exact to rounding.
+    """Return the deepest local minima of the MUSIC spectrum (4.8) inside `support`.
+
+    The minima are located without a grid. Their depths are read at the nearest multiple of `resolution`
+    degrees, as a grid search reads them: with D - 1 sources many are exact zeros, which only rounding would
+    rank. This decides which minima are repeated or left out, never where they are.
 
     >>> from rbench.suites.coprime import covariance
     >>> music(covariance(range(8), [-20, 35]), 2).angles.round(6)
     array([-20.,  35.])
     """
     low, high = _phases(support)
-    return Directions(*_music(_eigenvectors(Z, sources, order), int(sources), low, high))
+    if not 0 < resolution <= 1:
+        raise InputError(f"resolution must be above 0 and at most 1 degree, not {resolution!r}.")
+    rows = _eigenvectors(Z, sources, order)
+    return Directions(*_music(rows, int(sources), low, high, math.radians(resolution)))
 
 
 def root_music(
@@ -120,10 +132,13 @@ def _coefficients(rows: np.ndarray, sources: int) -> np.ndarray:
 
 
 @kernel
-def _music(rows: np.ndarray, sources: int, low: float, high: float) -> tuple[np.ndarray, int]:
+def _music(rows: np.ndarray, sources: int, low: float, high: float, step: float) -> tuple[np.ndarray, int]:
     c = _coefficients(rows, sources)
     places, depths = np.empty(2 * len(c)), np.empty(2 * len(c))
-    found = local_minima(c, low, high, places, depths)
+    found = local_minima(c, low, high, places)
+    for i in range(found):
+        nearest = step * np.rint(_angle(places[i]) / step)
+        depths[i] = evaluate(c, math.pi * math.sin(nearest))[0]
     return _choose(c, places[:found], depths[:found], sources, low, high)
 
 
@@ -144,8 +159,13 @@ def _choose(
         else:
             angles[k] = angles[k - found]
     for k in range(sources):
-        angle, at = math.degrees(math.asin(max(-1.0, min(angles[k] / math.pi, 1.0)))), k
+        angle, at = math.degrees(_angle(angles[k])), k
         while at > 0 and angles[at - 1] > angle:
             angles[at], at = angles[at - 1], at - 1
         angles[at] = angle
     return angles, found
+
+
+@kernel(inline="always")
+def _angle(u: float) -> float:
+    return math.asin(max(-1.0, min(u / math.pi, 1.0)))

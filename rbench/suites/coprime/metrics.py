@@ -2,13 +2,14 @@
 
 import math
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
 from rbench.errors import InputError
 from rbench.suites.coprime.doa import Directions, music, root_music, signal_subspace
 from rbench.suites.coprime.geometry import steering
-from rbench.suites.coprime.study import Scene
+from rbench.suites.coprime.study import Observation, Scene, averaging
 
 Trace = tuple[np.ndarray, np.ndarray]  # as `structured_trace` returns it
 
@@ -37,28 +38,29 @@ def nsse(estimate: np.ndarray, truth: Scene, order: str = "singular", root: bool
     return max(0.0, 1 - overlap / sources) ** (0.5 if root else 1)
 
 
-def doa_error(estimate: np.ndarray, truth: Scene, finder: str = "music", order: str = "singular") -> float:
+def doa_error(estimate: np.ndarray, truth: Scene, finder: str = "music", **options: Any) -> float:
     """Return the root of (4.41) in degrees, pairing sorted angles. Its `rms` is the RMSE.
 
-    `finder` is "music" or "root_music". A run that finds too few sources counts, with the best ones repeated.
+    `finder` is "music" or "root_music", and takes the `options`. A run that finds too few sources counts, with
+    the best ones repeated.
     """
-    errors = _directions(estimate, truth, finder, order).angles - truth.doas
+    errors = _directions(estimate, truth, finder, options).angles - truth.doas
     return math.sqrt(errors.dot(errors) / len(errors))
 
 
-def unresolved(estimate: np.ndarray, truth: Scene, finder: str = "music", order: str = "singular") -> bool:
+def unresolved(estimate: np.ndarray, truth: Scene, finder: str = "music", **options: Any) -> bool:
     """Return whether too few sources were found."""
-    return _directions(estimate, truth, finder, order).found < len(truth.doas)
+    return _directions(estimate, truth, finder, options).found < len(truth.doas)
 
 
-def step_norms(estimate: Trace, truth: Scene) -> np.ndarray:
-    """Return the squared norms of Q_i, R_i and P_(i+1), as shares of the true Z's."""
-    return estimate[1] / _energy(truth.Z)
+def step_norms(estimate: Trace, truth: Scene, data: Observation) -> np.ndarray:
+    """Return the squared norms of Q_i, R_i and P_(i+1), as shares of P_0's, which is the average's."""
+    return estimate[1] / _energy(averaging(data))
 
 
 def largest_rise(estimate: Trace, truth: Scene) -> float:
-    """Return the largest rise from any of `step_norms` to the next. Proposition 4.3 says that there is none."""
-    return float(np.diff(step_norms(estimate, truth).ravel()).max())
+    """Return the largest relative rise from one step's norm to the next. Proposition 4.3 says that there is none."""
+    return float(np.diff(estimate[1].ravel()).max() / estimate[1].max())
 
 
 def step_nmse(estimate: Trace, truth: Scene) -> np.ndarray:
@@ -71,13 +73,13 @@ def step_doa_error(estimate: Trace, truth: Scene) -> np.ndarray:
     return np.array([doa_error(iterate, truth) for iterate in estimate[0]])
 
 
-def _directions(estimate: np.ndarray, truth: Scene, finder: str, order: str) -> Directions:
+def _directions(estimate: np.ndarray, truth: Scene, finder: str, options: dict[str, Any]) -> Directions:
     sources = len(truth.doas)
     if finder not in ("music", "root_music"):
         raise InputError(f"finder must be 'music' or 'root_music', not {finder!r}.")
     if _is_matrix(estimate, truth):
         return (music if finder == "music" else root_music)(
-            estimate, sources, support=truth.support, order=order
+            estimate, sources, support=truth.support, **options
         )
     angles = np.asarray(estimate.angles if isinstance(estimate, Directions) else estimate, float)
     return Directions(np.sort(np.resize(angles, sources)), len(set(angles.tolist())))

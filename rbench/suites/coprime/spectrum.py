@@ -15,8 +15,8 @@ _DEPTH = 14  # halvings, after which the cubic is exact to rounding
 
 
 @kernel(error_model="numpy")
-def local_minima(c: np.ndarray, low: float, high: float, places: np.ndarray, depths: np.ndarray) -> int:
-    """Put the minima in (low, high), ascending, in `places`, and f there in `depths`. Returns their number."""
+def local_minima(c: np.ndarray, low: float, high: float, places: np.ndarray) -> int:
+    """Put the minima in (low, high), ascending, in `places`. Returns their number."""
     fifth = 0.0  # bounds the fifth derivative of f
     for n in range(1, len(c)):
         fifth += 2.0 * float(n) ** 5 * abs(c[n])
@@ -41,7 +41,7 @@ def local_minima(c: np.ndarray, low: float, high: float, places: np.ndarray, dep
             )
             if rootless or monotone or top == _DEPTH or width * len(c) < 1.5 / 2**_DEPTH:
                 if slope_a < 0 <= slope_b and found < len(places):
-                    places[found], depths[found] = _polish(c, a, b, a + width * slope_a / (slope_a - slope_b))
+                    places[found] = _polish(c, a, b, a + width * slope_a / (slope_a - slope_b))
                     found += 1
                 top, a, slope_a, bend_a = top - 1, b, slope_b, bend_b
             else:
@@ -57,17 +57,17 @@ def _clear(least: float, most: float, error: float) -> bool:
 
 
 @kernel(error_model="numpy")
-def _polish(c: np.ndarray, a: float, b: float, u: float) -> tuple[float, float]:
-    """Return the root of f' in the bracket (a, b), starting from u, and f there."""
+def _polish(c: np.ndarray, a: float, b: float, u: float) -> float:
+    """Return the root of f' in the bracket (a, b), starting from u."""
     for _ in range(60):
-        value, slope, bend = evaluate(c, u)
+        _, slope, bend = evaluate(c, u)
         a, b = (u, b) if slope < 0 else (a, u)
         previous, u = u, u - slope / bend
         if not a <= u <= b:
             u = (a + b) / 2
         if abs(u - previous) < 1e-9:
             break
-    return u, value
+    return u
 
 
 @kernel(fastmath={"contract"})

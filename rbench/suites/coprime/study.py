@@ -18,7 +18,7 @@ from rbench.suites.coprime.geometry import coarray, coprime_positions
 from rbench.suites.coprime.prior import Prior
 from rbench.suites.coprime.signals import covariance, draw_wishart, square_root
 
-PriorSetting = Prior | Mapping[str, Any] | Sequence[float]
+PriorSetting = Prior | Mapping[str, Any] | Sequence[Any]
 
 
 class Observation(NamedTuple):
@@ -158,10 +158,10 @@ def _model(
             f"prior must be [low, high] or have low, high, mean and std, not {prior!r}."
         ) from None
     try:
-        positions, doas = (None if values is None else tuple(values) for values in (positions, doas))
+        lists = tuple(None if values is None else tuple(values) for values in (positions, doas))
     except TypeError:
         raise InputError(f"positions and doas must be lists, not {positions!r} and {doas!r}.") from None
-    return _cached_model(m, n, positions, doas, sources, prior, snr_db)
+    return _cached_model(m, n, lists[0], lists[1], sources, prior, snr_db)
 
 
 @lru_cache(256)

@@ -67,7 +67,13 @@ def cramer_rao(
     if checks.non_negative(noise_power, "noise_power") == 0:
         raise InputError("The Cramer-Rao bound needs a positive noise_power.")
     whiten = np.linalg.inv(np.linalg.cholesky(covariance(positions, doas, powers, noise_power)))
-    slopes = -1j * np.pi * np.outer(positions, np.sin(np.radians(90 - np.abs(doas)))) * S * np.radians(1)
+    slopes = (
+        -1j
+        * np.pi
+        * np.outer(np.asarray(positions), np.sin(np.radians(90 - np.abs(doas))))
+        * S
+        * np.radians(1)
+    )
     S, slopes = (whiten @ S).T, (whiten @ slopes * checks.source_powers(powers, sources)).T
     turns = slopes[:, :, None] * S.conj()[:, None]
     # The whitened derivatives of R by the DoAs, powers and noise power. Fisher's matrix is their Gram matrix.

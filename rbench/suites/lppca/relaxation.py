@@ -5,7 +5,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from math import inf, sqrt
-from numbers import Real
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -83,7 +82,7 @@ def refine(
     """
     rank = relaxation.Q.shape[1]
     tau = rank if tau is None else tau
-    if not isinstance(tau, Real) or not 0 < tau < inf:
+    if not isinstance(tau, int | float | np.number) or not 0 < tau < inf:
         raise InputError(f"tau must be a positive number, not {tau!r}.")
     check_count("iterations", iterations, 1)
     if not relaxation.X.any():

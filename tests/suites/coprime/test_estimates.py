@@ -136,3 +136,13 @@ def test_finding_nothing_is_an_outcome(finder):
 def test_bad_input(call, message):
     with pytest.raises(InputError, match=message):
         call(np.eye(8))
+
+
+def test_music_repeats_the_minima_that_a_grid_search_would_where_all_are_zeros():
+    grid = np.linspace(-90, 90, 18_001)
+    responses, short = reference.steering(range(8), grid), 0
+    for Z in (noisy(seed, n=3) for seed in range(100)):
+        expected, count = reference.grid_music(Z, 7, grid, responses)
+        np.testing.assert_allclose(coprime.music(Z, 7).angles, expected, atol=0.0051)
+        short += count < 7
+    assert short > 0

@@ -68,12 +68,13 @@ def test_runs_short_of_sources_are_counted_and_kept():
         ([-45, 30], 10, (0.113, 0.0011), (9.92, 0.11)),
         ([-45, 30], 10_000, (1.527e-4, 1.5e-6), (8.45, 0.11)),
         (NORMAL, 10, (0.0873, 0.001), (6.34, 0.07)),
+        (NORMAL, 10_000, (1.087e-4, 1.3e-6), (4.9, 0.07)),
     ],
 )
 def test_mmse_with_random_directions(prior, snapshots, nmse, rmse):
     runs = simulate(study.mmse, n=5, sources=7, prior=prior, snapshots=snapshots)
     assert_mean(runs, metrics.nmse, *nmse)
-    assert_rms(runs, metrics.doa_error, *rmse)
+    assert_rms(runs, partial(metrics.doa_error, resolution=0.05), *rmse)  # the reference's grid
 
 
 @pytest.mark.parametrize(
