@@ -153,6 +153,17 @@ def fma(typing: Any, a: Any, b: Any, c: Any) -> Any:
 
 
 @intrinsic
+def reciprocal_root(typing: Any, lanes: Any) -> Any:
+    """1 / sqrt in each lane."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        root = _call(builder, f"llvm.sqrt.{lanes.suffix}", args[0].type, args[0])
+        return builder.fdiv(root.type([1.0] * lanes.count), root)
+
+    return lanes(lanes), generate
+
+
+@intrinsic
 def total(typing: Any, lanes: Any) -> Any:
     """The sum of the lanes, taken in pairs."""
 

@@ -14,6 +14,7 @@ from rbench.errors import InputError, did_you_mean
 Ranks = int | Sequence[int | None]
 """One rank for every mode, or a rank for each; `None` leaves a mode uncompressed."""
 
+MAX_ENTRIES = 2**28  # of synthetic data: 2 GiB
 LARGEST_ENTRY = 1e290  # leaves room for the sums in a core
 
 
@@ -75,6 +76,18 @@ def as_choice(value: Any, name: str, choices: Iterable[str]) -> str:
             f"{name} must be one of {', '.join(choices)}, not {value!r}.{did_you_mean(value, choices)}"
         )
     return value
+
+
+def as_shape(shape: Any, order: int | None = None) -> list[int]:
+    """Return the shape of a tensor that a problem is to draw."""
+    if np.ndim(shape) != 1 or len(shape) < 2 or order not in (None, len(shape)):
+        raise InputError(f"shape must be a list of {order or 'two or more'} sizes, not {shape!r}.")
+    sizes = [as_count(size, "Each size") for size in shape]
+    if math.prod(sizes) > MAX_ENTRIES:
+        raise InputError(
+            f"Data of shape {sizes} have {math.prod(sizes):,} entries, and the limit is {MAX_ENTRIES:,}."
+        )
+    return sizes
 
 
 def per_mode(value: Any, order: int, name: str) -> list[Any]:

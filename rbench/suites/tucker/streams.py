@@ -11,13 +11,12 @@ import numpy as np
 
 from rbench.errors import InputError
 from rbench.suites.tucker.dynamic import DynamicL1Tucker
-from rbench.suites.tucker.inputs import Ranks, as_count, as_number
+from rbench.suites.tucker.inputs import Ranks, as_count, as_number, as_shape
 from rbench.suites.tucker.sweeps import TOL
 from rbench.suites.tucker.trackers import DTA, LRUT, STA, WTA, GrowingBatch, InstantHOSVD
 from rbench.suites.tucker.tracking import Track, track
 
 Estimate = Track | Sequence[np.ndarray]
-MAX_ENTRIES = 2**28
 
 
 def problem(
@@ -43,10 +42,7 @@ def problem(
     """
     order, dim, length = as_count(order, "order", 2, 28), as_count(dim, "dim"), as_count(length, "length")
     rank = as_count(rank, f"rank (dim is {dim})", most=dim)
-    if length * dim**order > MAX_ENTRIES:
-        raise InputError(
-            f"The stream would have {length} x {dim}^{order} entries, and the limit is {MAX_ENTRIES:,}."
-        )
+    shape = as_shape([length, *[dim] * order])
     signal_std = np.sqrt(10 ** (as_number(snr_db, "snr_db", -1000, 1000) / 10) * (dim / rank) ** order)
     outlier_std = 10 ** (as_number(onr_db, "onr_db", -1000, 1000) / 20)
     change = length if change_after is None else as_count(change_after, "change_after", 0)
@@ -60,7 +56,7 @@ def problem(
     data = signal_std * rng.standard_normal((length, rank**order))
     for basis in bases:  # expand the first mode and move it to the end
         data = data.reshape(length, rank, -1).mT @ basis.mT
-    data = data.reshape(length, *[dim] * order)
+    data = data.reshape(shape)
     data += rng.standard_normal(data.shape)
 
     outliers = rng.random(length) < as_number(outlier_probability, "outlier_probability", 0, 1)
@@ -213,6 +209,11 @@ def rejection_rate(estimate: Estimate, truth: Any) -> float | None:
     if flags is None or scores is None or np.isnan(scores).all():
         return None
     return flags[~np.isnan(scores)].mean()
+
+
+def ideal_rejection_rate(outlier_probability: float) -> float:
+    """The `rejection_rate` of a tracker that rejects the outliers and nothing else."""
+    return outlier_probability
 
 
 def update_seconds(estimate: Estimate, truth: Any) -> np.ndarray | None:

@@ -90,3 +90,21 @@ def test_mansse_is_equation_2_53_and_takes_plain_lists():
 def test_bad_problems_are_refused(settings, message):
     with pytest.raises(InputError, match=message):
         streams.problem(np.random.default_rng(0), **settings)
+
+
+@pytest.mark.parametrize(
+    ("threshold", "error", "rate"),
+    [
+        (0.0, (0.0150, 0.0011), (0, 0)),
+        (0.4, (0.0037, 0.0001), (0.103, 0.006)),
+        (0.7, (0.0083, 0.0001), (1, 0)),
+    ],
+)
+def test_figures_2_22_and_2_23(threshold, error, rate):
+    rng, values = np.random.default_rng(4), []
+    for _ in range(100):  # as many as the reference has, so its standard errors serve for both
+        stream, truth = streams.problem(rng, 3, 10, 5, 30, 0, 14, outlier_probability=0.1, clean=5)
+        estimate = streams.dl1tucker(stream, 5, batch=5, memory=10, window=0, threshold=threshold)
+        values.append([streams.final_mansse(estimate, truth), streams.rejection_rate(estimate, truth)])
+    for mean, (expected, se) in zip(np.mean(values, axis=0), (error, rate), strict=True):
+        assert mean == pytest.approx(expected, abs=4 * np.sqrt(2) * se)
