@@ -1,6 +1,7 @@
 """The steps of a run that need analysis: when to stop, aggregate functions, and the report."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,6 +12,7 @@ from rbench import analysis, report
 from rbench.engine.display import Display
 from rbench.engine.execution import StoppingRule
 from rbench.engine.preparation import Prepared
+from rbench.errors import InputError, NotApplicable
 from rbench.store import records
 from rbench.store.catalog import Catalog
 from rbench.store.reading import find, load, reading
@@ -30,7 +32,8 @@ def stopping_rule(prepared: Prepared) -> StoppingRule | None:
             results = load(prepared.out, latest=True, lazy=True).isel(realization=slice(realizations))
             if (primary := next(iter(bound.metrics))) in bound.aggregates:
                 results = results.drop_vars(f"{primary}_replicates", errors="ignore")
-                results[f"{primary}_replicates"] = _bootstrap(bound, results, primary)
+                with suppress(InputError):  # it may need more realizations; the end of the run reports it
+                    results[f"{primary}_replicates"] = _bootstrap(bound, results, primary)
             precise = analysis.precise_enough(results, precision)
         # Points that share their data stop together, so that they stay paired.
         together = precise.all([name for name in bound.grid.axes if name not in bound.problem.axes])
@@ -39,13 +42,21 @@ def stopping_rule(prepared: Prepared) -> StoppingRule | None:
     return StoppingRule(analysis.checkpoints(bound.realizations), finished)
 
 
-def store_aggregates(bound: BoundStudy, out: Path, catalog: Catalog) -> None:
-    """Aggregate functions are the user's code, which a report must not need. So their results are stored."""
-    for metric in bound.aggregates:
+def store_aggregates(bound: BoundStudy, out: Path, catalog: Catalog, display: Display) -> list[str]:
+    """Store the results of aggregate functions, as a report must not need the user's code. Return their errors."""
+    errors = []
+    for metric, aggregate in bound.aggregates.items():
         records.forget_replicates(out, metric)
-        with reading(out):
-            replicates = _bootstrap(bound, load(out, latest=True, lazy=True), metric)
-        records.save_replicates(out, catalog, metric, replicates, list(bound.aggregates[metric].coords))
+        try:
+            with reading(out):
+                replicates = _bootstrap(bound, load(out, latest=True, lazy=True), metric)
+            records.save_replicates(out, catalog, metric, replicates, list(aggregate.coords))
+        except InputError as error:
+            if isinstance(error.__cause__, NotApplicable):
+                display.note(f"{metric} has no value: {error.__cause__}", "yellow")
+            else:
+                errors.append(str(error))
+    return errors
 
 
 def _bootstrap(bound: BoundStudy, results: "xr.Dataset", metric: str) -> "xr.DataArray":

@@ -67,22 +67,24 @@ def run(
     RunError if the run cannot finish.
     """
     given = dict(zip(OPTION_KEYS, (out, only, timeout, precision, retry, cluster), strict=True))
+    counts: dict[str, Any] = {"realizations": realizations, "seed": seed}
+    given, counts = (
+        {key: value for key, value in pairs.items() if value is not None} for pairs in (given, counts)
+    )
     with ExitStack() as exits:
-        base: dict[str, Any] = {**dict.fromkeys(OPTION_KEYS), "retry": False, "cluster": "local"}
-        if isinstance(study, str | os.PathLike):
+        defaults: dict[str, Any] = {**dict.fromkeys(OPTION_KEYS), "retry": False, "cluster": "local"}
+        if isinstance(study, Study) and not overrides:
+            study = replace(study, **counts)
+        elif isinstance(study, str | os.PathLike):
             from rbench.study.loading import load_study
 
-            study, options = exits.enter_context(load_study([os.fspath(study), *overrides]))
-            base = {key: getattr(options, key) for key in OPTION_KEYS} | {"folder": options.folder}
-            if realizations is None and seed is None:  # else the file no longer describes the run
-                base |= {"command": options.command}
-            base["config"] = options.config
-        elif overrides:
-            raise InputError("`overrides` go with a study file. Change a Study with dataclasses.replace.")
-        options = build_options(**base | {key: value for key, value in given.items() if value is not None})
-        counts: dict[str, Any] = {"realizations": realizations, "seed": seed}
-        if isinstance(study, Study):
-            study = replace(study, **{key: value for key, value in counts.items() if value is not None})
+            counts |= {"precision": precision} if precision else {}  # so that the report's command has them
+            words = [os.fspath(study), *overrides, *(f"{key}={value}" for key, value in counts.items())]
+            study, options = exits.enter_context(load_study(words))
+            defaults = vars(options)
+        else:
+            raise InputError("rbench.run takes a Study, or the path of a study file with its `overrides`.")
+        options = build_options(**defaults | given)
         with make_cluster(options.cluster, client) as workers:
             outcome = run_study(study, options, workers, Display(quiet=quiet), report=report)
     if outcome.stopped_by:
@@ -126,7 +128,7 @@ def run_study(
     shortfall += [f"{missing:,} cells are not run"] * bool(missing)
     written = None
     try:
-        store_aggregates(bound, out, catalog)
+        shortfall += store_aggregates(bound, out, catalog, display)
         written = write_report(out, display) if report else None
     except OSError as error:
         stopped_by = stopped_by or RunError(

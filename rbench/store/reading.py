@@ -114,17 +114,6 @@ def _extras(folder: Path, catalog: Catalog, info: StudyInfo, selected: xr.Datase
         extras["planned"] = xr.DataArray(
             np.reshape(catalog.planned, list(map(len, grid.values()))), grid, list(grid)
         )
-    for name, reference in catalog.references.items():
-        values, own = np.array(reference["values"]), reference["dims"]
-        if all(dim in selected.dims for dim in own):
-            # One number for a grid point is a level line along the metric's own axes.
-            sizes = values.shape[len(grid) :] or [selected.sizes[dim] for dim in own]
-            values = values.reshape(values.shape + (1,) * (len(grid) + len(own) - values.ndim))
-            coords = grid | {dim: selected[dim].values[:size] for dim, size in zip(own, sizes, strict=True)}
-            shape = [len(labels) for labels in coords.values()]
-            extras[name] = xr.DataArray(
-                np.broadcast_to(values[tuple(map(slice, shape))], shape), coords, list(coords)
-            )
     for name, metric in info.metrics.items():
         if metric.aggregate == "function" and (stored := records.read_replicates(folder, catalog, name)):
             coords = {
@@ -136,4 +125,19 @@ def _extras(folder: Path, catalog: Catalog, info: StudyInfo, selected: xr.Datase
             extras[f"{name}_replicates"] = xr.DataArray(
                 stored[0], coords, list(coords), attrs=stored[1]["attrs"]
             )
+    axes = {dim: variable[dim].values for variable in (selected, *extras.values()) for dim in variable.dims}
+    for name, reference in catalog.references.items():
+        if all(dim in axes for dim in reference["dims"]):  # an aggregate's axes come with its replicates
+            extras[name] = _curve(
+                np.array(reference["values"]), grid, {dim: axes[dim] for dim in reference["dims"]}
+            )
     return extras
+
+
+def _curve(values: np.ndarray, grid: dict[str, np.ndarray], own: dict[str, np.ndarray]) -> xr.DataArray:
+    """A reference over the grid and its metric's own axes. One number for a grid point is a level line."""
+    sizes = values.shape[len(grid) :] or [len(labels) for labels in own.values()]
+    coords = grid | {dim: labels[:size] for (dim, labels), size in zip(own.items(), sizes, strict=True)}
+    shape = [len(labels) for labels in coords.values()]
+    values = values.reshape(values.shape + (1,) * (len(shape) - values.ndim))
+    return xr.DataArray(np.broadcast_to(values[tuple(map(slice, shape))], shape), coords, list(coords))

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from rbench.errors import InputError, did_you_mean
 from rbench.study import checks
-from rbench.study.calls import Call, bind_call, check_complete, split_target
+from rbench.study.calls import Call, bind_call, check_complete, resolve_constant, split_target
 from rbench.study.grid import Grid, build_grid, unique_labels
 from rbench.study.model import Aggregate, Example, Method, Metric, Reference, Study
 
@@ -88,19 +88,21 @@ def bind(study: Study) -> BoundStudy:
         where = f"metrics.{name}"
         _check_metric(where, metric)
         scorer = call(where, metric, "estimate", "truth", offered=("rng", "data"))
-        outputs[name] = Output(scorer, _own_coords(where, metric), finite=metric.finite)
+        outputs[name] = Output(scorer, _own_coords(where, metric, grid, problem), finite=metric.finite)
         if not isinstance(metric.aggregate, str):
             where += ".aggregate"
             reducer = (
                 metric.aggregate if isinstance(metric.aggregate, Aggregate) else Aggregate(metric.aggregate)
             )
-            aggregates[name] = Output(call(where, reducer, "values"), _own_coords(where, reducer))
+            aggregates[name] = Output(
+                call(where, reducer, "values"), _own_coords(where, reducer, grid, problem)
+            )
     examples = _parts("examples", study.examples, Example)
     for name, example in examples.items():
         where = f"examples.{name}"
         scorer = call(where, example, "estimate", "truth", offered=("rng", "data"))
         count = checks.whole_number(f"{where}.count", example.count, 1)
-        outputs[name] = Output(scorer, _own_coords(where, example), count=count)
+        outputs[name] = Output(scorer, _own_coords(where, example, grid, problem), count=count)
     references = {}
     for name, reference in _parts("references", study.references, Reference).items():
         shown = checks.one_of(f"references.{name}.metric", reference.metric or next(iter(metrics)), metrics)
@@ -165,8 +167,8 @@ def _check_metric(where: str, metric: Metric) -> None:
         )
 
 
-def _own_coords(where: str, part: Metric | Example | Aggregate) -> dict[str, Any]:
-    given = checks.mapping(f"{where}.coords", part.coords)
+def _own_coords(where: str, part: Metric | Example | Aggregate, grid: Grid, problem: Call) -> dict[str, Any]:
+    given = resolve_constant(f"{where}.coords", checks.mapping(f"{where}.coords", part.coords), grid, problem)
     dims = unique_labels(f"{where}.dims", checks.listed(part.dims) or list(given))
     checks.known_keys(f"{where}.dims", given, [str(dim) for dim in dims])
     coords: dict[str, Any] = {}

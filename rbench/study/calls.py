@@ -148,6 +148,16 @@ def check_complete(call: Call) -> None:
             raise InputError(f"{call.where} needs a value for {name!r}. {fix}")
 
 
+def resolve_constant(where: str, value: Any, grid: Grid, problem: Call) -> Any:
+    """Resolve `${problem.x}` in a value that must be the same at every grid point."""
+    value = _resolve(where, value, grid, {**problem.defaults, **problem.settings})
+    for source in _sources(value):
+        raise InputError(
+            f"{where} must be the same at every grid point, but follows the axis {source.axis!r}."
+        )
+    return value
+
+
 def split_target(target: Any) -> tuple[str, str]:
     owner, _, parameter = str(target).rpartition(".")
     return owner, parameter

@@ -72,7 +72,10 @@ def test_zipped_labelled_and_method_only_axes(run):
     np.testing.assert_array_equal(cell.total.sel(estimator="scaled", power=1), [2 * total, 3 * total])
     # One call has one time, so equal times show that a method ran once and was copied.
     assert len(np.unique(cell.seconds.sel(estimator="sum"))) == 1
-    assert len(np.unique(cell.seconds.sel(estimator="scaled"))) == 2
+    scaled = results.seconds.sel(estimator="scaled")
+    assert (scaled.sel(power=1) == scaled.sel(power=2)).all() and (
+        scaled.sel(gain=2) != scaled.sel(gain=3)
+    ).any()
 
 
 def test_own_axes_examples_references_oracles_and_not_applicable(run):
@@ -199,10 +202,16 @@ def test_each_process_uses_one_thread(run, monkeypatch):
 
 def test_an_aggregate_function_is_stored_with_its_bootstrap(run, project):
     aggregate = rbench.Aggregate(np.quantile, settings={"q": [0.1, 0.9]}, coords={"level": [0.1, 0.9]})
-    study = Study(normal, methods={"mean": np.mean}, metrics={"x": Metric(itself, aggregate=aggregate)})
+    study = Study(
+        normal,
+        methods={"mean": np.mean},
+        metrics={"x": Metric(itself, aggregate=aggregate)},
+        references={"theory": lambda: [-0.64, 0.64]},
+    )
     results = run(study, realizations=50)
     replicates = rbench.load(project.out).x_replicates.sel(estimator="mean")
     np.testing.assert_array_equal(replicates.sel(replicate=0), np.quantile(results.x, [0.1, 0.9]))
+    assert results.theory.sel(level=0.9) == 0.64
     assert list(replicates.level) == [0.1, 0.9] and (replicates.std("replicate") > 0).all()
 
 

@@ -66,6 +66,16 @@ def test_overrides(project):
     assert "methods.é" in found and "methods.median" not in found
 
 
+def test_coords_can_follow_the_problem(project):
+    words = [str(project.file), "metrics.rmse.coords.df=[${problem.df}]", "problem.df=8"]
+    with load_study(words) as (study, _):
+        assert bind(study).outputs["rmse"].coords == {"df": [8]}
+
+
+def test_a_called_setting_is_its_result(project):
+    assert settings(project, "problem.df={_call_: builtins.int}")["problem"]["df"] == 0
+
+
 def test_an_override_picks_labelled_and_zipped_values(project):
     project.replace("toy.yaml", "[5, 20]", "{values: {few: 5, many: 20}, zip: {df: [3, 9]}}")
     assert settings(project, "grid.n=[many]")["problem"] == {"n": 20, "df": 9}

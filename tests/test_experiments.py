@@ -1,0 +1,54 @@
+"""Every built-in experiment runs, and every job names experiments that exist."""
+
+import pytest
+
+import rbench
+from rbench.store.view import Status
+from rbench.study.config import compose_config
+from rbench.study.yaml_files import SHIPPED, experiments, read_yaml
+
+
+def needs_data(name):
+    """Those that read a file have tests of their own, on files made for them."""
+    return "path" in str(compose_config([f"+exp={name}"], "serial").values["problem"])
+
+
+@pytest.mark.parametrize("name", [name for name in experiments() if not needs_data(name)])
+def test_an_experiment_runs_at_its_first_grid_point(name, tmp_path):
+    grid = compose_config([f"+exp={name}"], "serial").values.get("grid", {})
+    first = [f"grid.{axis}=[{next(iter(entry['values']))}]" for axis, entry in grid.items() if entry]
+    options = {"realizations": 2, "out": tmp_path, "cluster": "serial", "report": False}
+    results = rbench.run(f"+exp={name}", overrides=first, **options)
+    assert (
+        results.status.isin([Status.OK, Status.NOT_APPLICABLE]).all() and (results.status == Status.OK).any()
+    )
+
+
+@pytest.mark.parametrize("job", sorted((SHIPPED / "jobs").glob("*.yaml")), ids=lambda path: path.stem)
+def test_a_job_names_built_in_experiments(job):
+    assert {line.split()[0].removeprefix("+exp=") for line in read_yaml(job)["studies"]} <= set(experiments())
+
+
+def test_one_override_adds_a_method_to_a_built_in_experiment_and_runs_only_that(project, capsys):
+    project.write(
+        "mine.py",
+        """
+        from rbench.suites.tucker import streams
+        def fit(data):
+            return streams.dta(data, rank=3, forgetting=0.8)
+        """,
+    )
+    options = {"realizations": 3, "cluster": "serial", "report": False}
+    before = rbench.run("+exp=dl1tucker", **options)
+    after = rbench.run("+exp=dl1tucker", overrides=["+methods.mine._target_=mine.fit"], **options)
+    assert "3 cells to compute, 15 stored" in capsys.readouterr().out
+    assert after.seconds.drop_sel(estimator="mine").equals(before.seconds)
+    assert (after.mansse.sel(estimator="mine") == after.mansse.sel(estimator="dta_long")).all()
+
+
+def test_dl1tucker_gives_the_same_bits_on_two_workers(project):
+    options = {"realizations": 40, "report": False}
+    serial = rbench.run("+exp=dl1tucker", cluster="serial", out="serial", **options)
+    parallel = rbench.run("+exp=dl1tucker", cluster={"workers": 2}, out="parallel", **options)
+    metrics = ["mansse", "reliability", "rejected", "status"]
+    assert serial[metrics].equals(parallel[metrics])
