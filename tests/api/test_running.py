@@ -72,7 +72,9 @@ def test_zipped_labelled_and_method_only_axes(run):
     np.testing.assert_array_equal(cell.total.sel(estimator="scaled", power=1), [2 * total, 3 * total])
     # One call has one time, so equal times show that a method ran once and was copied.
     assert len(np.unique(cell.seconds.sel(estimator="sum"))) == 1
-    scaled = results.seconds.sel(estimator="scaled")
+    scaled = results.seconds.sel(
+        estimator="scaled", realization=slice(1, None)
+    )  # the trial picks single cells
     assert (scaled.sel(power=1) == scaled.sel(power=2)).all() and (
         scaled.sel(gain=2) != scaled.sel(gain=3)
     ).any()
