@@ -68,6 +68,11 @@ def describe_rows(
         low, high = estimate.interval(alpha)
         if alpha >= ALPHA:  # the replicates show the function's range, but do not reach farther tails
             low, high = np.maximum(low, least), np.minimum(high, np.fmax.reduce(values, -1))
+        bottom, top = metric.range
+        if bottom is not None and top is not None:  # no resample of all successes shows a miss
+            unseen = (top - bottom) * rate_interval(np.zeros(value.shape), count, alpha)[1]
+            low = np.where((estimate.se == 0) & (value == top), top - unseen, low)
+            high = np.where((estimate.se == 0) & (value == bottom), bottom + unseen, high)
     else:
         dominated = _dominated(linear, estimate)
         low, high = estimate.interval(alpha)

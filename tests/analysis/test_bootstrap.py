@@ -67,6 +67,16 @@ def test_failed_cells_are_left_out_and_forfeit_a_win():
     assert (row.value, row.verdict) == (pytest.approx(base[base <= 1].mean()), "unclear")
 
 
+def test_a_rate_of_one_has_an_interval():
+    data = results({"a": np.ones(1000)}, metric={"aggregate": "function", "range": [0, 1]})
+    data["error_replicates"] = analysis.bootstrap_aggregate(data, "error", lambda _: np.mean)
+    assert analysis.aggregate(data).low == pytest.approx(
+        stats.binomtest(1000, 1000).proportion_ci(method="wilson").low
+    )
+    claims = [{"text": "It is so.", "matches": theory} for theory in (0.999998, 0.98)]
+    assert analysis.check_claims(data, claims).verdict.tolist() == ["holds", "does not hold"]
+
+
 def test_each_point_gets_its_own_function():
     data = results({"a": np.ones((2, 5))}, grid={"n": [7, 9]}, metric={"aggregate": "function"})
     found = analysis.bootstrap_aggregate(data, "error", lambda point: lambda values: point["n"])
