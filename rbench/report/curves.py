@@ -26,7 +26,7 @@ class Curves(Plotter):
             raise Absent(f"{spec.x_metric} has no values yet")
         self.x = spec.x or self._longest_axis()
         self.along = np.array(self.labels[self.x] if self.x else [0])
-        self.numeric = self.x is not None and is_numeric(self.along)
+        self.numeric = len(self.along) > 1 and is_numeric(self.along)
         self.order = np.argsort(self.along) if self.numeric else np.arange(len(self.along))
         self.places = self.along[self.order] if self.numeric else self.order
         self.singles = {}
@@ -53,7 +53,8 @@ class Curves(Plotter):
                 ticks = (
                     [*map(self.names.value, self.along.tolist())] if self.x else [one.label for one in curves]
                 )
-            span = self.places if self.x else np.array([-0.4, len(curves) - 0.6])
+            across = np.array([-0.4, 0.4 if self.x else len(curves) - 0.6])
+            span = self.places if len(self.along) > 1 else across
             curves += [*self._single_realizations(panel), *self._references(panel, metrics, span)]
         return Panel(
             title=self._title(panel, with_metric=self.spec.ylabel is not None and len(self.statistics) > 1),

@@ -134,8 +134,6 @@ def _line(
     y = np.where(np.isfinite(curve.y), curve.y, np.nan)
     if len(x) > 16 and curve.role != "points" and np.count_nonzero(~np.isnan(y)) > 16:
         style["markevery"] = (0.12 * phase, 0.12)  # staggered, so that equal curves do not hide each other
-    if curve.role == "reference" and len(x) == 1:
-        style |= {"marker": "_", "markersize": 12}
     (line,) = axes.plot(x, y, drawstyle="steps-post" if curve.role == "steps" else "default", **style)
     line.set_gid(curve.label if named else None)
     for tag, *point in zip(curve.tags, x, y, strict=False):
@@ -170,8 +168,8 @@ def _share_limits(group: list[Axes]) -> None:
 
 
 def _plain_log(axis: Axis) -> None:
-    axis.set_major_formatter(PlainLogFormatter(labelOnlyBase=False))
-    axis.set_minor_formatter(PlainLogFormatter(labelOnlyBase=False, minor_thresholds=(1, 0.4)))
+    axis.set_major_formatter(PlainLogFormatter())
+    axis.set_minor_formatter(PlainLogFormatter())
 
 
 def _letters_across(axes: Axes) -> float:

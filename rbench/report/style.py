@@ -1,11 +1,10 @@
 """How figures look: journal sizes, and a colour, marker and dash pattern for each method."""
 
-import math
 from typing import Any
 
 import numpy as np
 from matplotlib.colors import to_rgb
-from matplotlib.ticker import LogFormatter
+from matplotlib.ticker import Formatter
 
 from rbench.report.panels import Curve
 
@@ -68,19 +67,16 @@ def line_style(curve: Curve, methods: list[str]) -> dict[str, Any]:
     }
 
 
-class PlainLogFormatter(LogFormatter):
-    """Labels the ticks that matplotlib would, without its slow typesetting of formulas."""
+class PlainLogFormatter(Formatter):
+    """Labels a logarithmic axis without matplotlib's slow typesetting of formulas."""
 
     def __call__(self, x: float, pos: int | None = None) -> str:
-        if not super().__call__(x, pos):
-            return ""
         low, high = sorted(self.axis.get_view_interval())  # type: ignore[union-attr]
+        digits, exponent = f"{x:.6e}".split("e")
+        mantissa = float(digits)
+        if high > 4 * low and mantissa not in ((1,) if high > 100 * low else (1, 2, 5)):
+            return ""
         if low >= 5e-4 and high < 1e5:
             return f"{x:g}"
-        mantissa, exponent = f"{x:.2e}".split("e")
         power = "10" + str(int(exponent)).translate(_RAISED)
-        return (
-            power
-            if math.isclose(float(mantissa), 1)
-            else f"{float(mantissa):g}\N{MULTIPLICATION SIGN}{power}"
-        )
+        return power if mantissa == 1 else f"{mantissa:g}\N{MULTIPLICATION SIGN}{power}"
