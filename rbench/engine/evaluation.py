@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from rbench.engine.values import IMMUTABLE, as_array, isolate
+from rbench.engine.values import IMMUTABLE, as_array, can_be_isolated, has_own_state, isolate
 from rbench.engine.watch import DRAWING, ROW, STARTED, Watch
 from rbench.errors import InputError, NotApplicable
 from rbench.store.cells import Fault, Result, stack_padded
@@ -24,7 +24,7 @@ _CAUGHT = (Exception, SystemExit)
 
 
 class _Caller:
-    """Supplies one function's keyword arguments."""
+    """Prepares each call of one function: its keyword arguments, and a fresh copy of it if it has state."""
 
     def __init__(self, call: Call, grid: Grid, stream: Stream) -> None:
         self.call, self.function, self.where, self.stream, self._grid = (
@@ -35,6 +35,7 @@ class _Caller:
             grid,
         )
         self.first_alike = representatives(grid.sizes, call.axes).tolist()
+        self._stateful = has_own_state(call.function)
         self._settings: dict[int, tuple[dict[str, Any], bool]] = {}
 
     def keywords(
@@ -45,6 +46,8 @@ class _Caller:
             settings = self.call.settings_at(self._grid, self._grid.indices(point))
             self._settings[point] = settings, all(type(value) in IMMUTABLE for value in settings.values())
         settings, shareable = self._settings[point]
+        if self._stateful:
+            self.function = isolate(self.call.function)
         if seeded:
             self.stream.seed_globals(realization, seeded)
         if shareable and not self.call.supplied:
@@ -72,6 +75,7 @@ class Evaluator:
         self._methods = [caller(call) for call in bound.methods.values()]
         self._outputs = [(caller(output.call), output) for output in bound.outputs.values()]
         self._watch, self._on_error = watch, on_error
+        self._copyable: dict[int, bool] = {}  # whether the data of a grid point can be copied for each method
         self._seeded: frozenset[str] = frozenset()
 
     def run(self, cells: np.ndarray, budget_seconds: float, seeded: frozenset[str]) -> Result:
@@ -105,6 +109,7 @@ class Evaluator:
         offset = begin - watch.setup_seconds
         drawn = estimated = data = truth = estimate = draw_error = error = None
         draw_seconds = taken = 0.0
+        copyable = True
         columns = (cells[name].tolist() for name in ("draw", "realization", "point", "method", "wanted"))
         for row, (draw, realization, point, method, wanted) in enumerate(zip(*columns, strict=True)):
             now = monotonic()
@@ -114,7 +119,9 @@ class Evaluator:
                 break
             starts.append(spent)
             marker[STARTED], marker[ROW] = now, row
-            if draw != drawn:
+            caller = self._methods[method]
+            key = method, caller.first_alike[point]
+            if draw != drawn or not (copyable or key == estimated):
                 drawn, estimated = draw, None
                 data = truth = estimate = None  # free them before the next are made
                 marker[DRAWING] = 1
@@ -122,8 +129,8 @@ class Evaluator:
                 marker[STARTED] = monotonic()
                 marker[DRAWING] = 0
                 draw_seconds = marker[STARTED] - now
-            caller = self._methods[method]
-            if (key := (method, caller.first_alike[point])) != estimated:
+                copyable = self._copyable.get(self._problem.first_alike[point], True)
+            if key != estimated:
                 estimated, estimate, taken, error = key, None, math.nan, draw_error
                 if error is None and True in wanted:
                     estimate, taken, error = self._estimate(caller, point, realization, data, truth)
@@ -178,6 +185,8 @@ class Evaluator:
                 raise InputError(f"the problem must return the pair (data, truth), not {drawn!r:.80}.")
         except _CAUGHT as error:
             return None, None, error
+        if (point := problem.first_alike[point]) not in self._copyable:
+            self._copyable[point] = can_be_isolated(drawn)
         return drawn[0], drawn[1], None
 
     def _estimate(
@@ -196,7 +205,11 @@ class Evaluator:
         if watch.setups != setups:
             taken -= watch.setup_seconds - setup_seconds
             # Set-up also spoils the times that a method takes of itself, so a short call is simply repeated.
-            if taken < _REPEAT_BELOW_SECONDS and not again:
+            if (
+                taken < _REPEAT_BELOW_SECONDS
+                and not again
+                and self._copyable[self._problem.first_alike[point]]
+            ):
                 watch.setup_seconds += taken
                 watch.marker[STARTED] = monotonic()
                 return self._estimate(caller, point, realization, data, truth, again=True)

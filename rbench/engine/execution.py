@@ -75,6 +75,11 @@ class Execution:
         sure_to_be_needed = self._rule.checkpoints[0] if self._rule else catalog.realizations
         with self._display.waiting("Trying each method once; the first time, this also compiles."):
             results = prepared.trial(tally.first[tally.first["realization"] < sure_to_be_needed])
+        if names := prepared.unrepeatable(results):
+            reasons.append(
+                f"The same cell gave two different results for {', '.join(names)}, so this study cannot be reproduced. "
+                "Draw random numbers from `rng`, keep no state between calls, and give measured times `timing: true`."
+            )
         for result in results:
             make_room(catalog, result)
         prepared.check_space(bytes_needed(catalog, tally.to_do.sum(axis=1)))

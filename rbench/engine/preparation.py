@@ -33,6 +33,7 @@ from rbench.study.options import Options
 # The trial always tries the first grid point. These bound its time on the last point, and on the others.
 _LAST_POINT_SECONDS = 5.0
 _OTHER_POINTS_SECONDS = 0.3
+_REPEAT_SECONDS = 0.5
 
 
 @dataclass(frozen=True)
@@ -100,6 +101,26 @@ class Prepared:
                 where = f"{name}{self.place(int(cell['point']))}".strip()
                 raise InputError(f"{where}: {fault.message}" if where else fault.message)
         return results
+
+    def unrepeatable(self, results: list[Result]) -> list[str]:
+        """Compute the trial's first cells again, if that is cheap, and name the methods that answer differently."""
+        if not results or not 0 < results[0].busy_seconds < _REPEAT_SECONDS:
+            return []
+        first, differing = results[0], set()
+        timings = [metric.timing for metric in self.bound.metrics.values()] + [True] * len(self.bound.outputs)
+        for again in self.compute(first.cells, math.inf, results)[:1]:
+            for output, (rows, values) in first.values.items():
+                rows_again, values_again = again.values.get(output, (None, values))
+                if (
+                    not timings[output]
+                    and np.array_equal(rows, rows_again)
+                    and values.shape == values_again.shape
+                ):
+                    same = (values == values_again) | (np.isnan(values) & np.isnan(values_again))
+                    differing.update(
+                        first.cells["method"][rows[~same.reshape(len(rows), -1).all(axis=1)]].tolist()
+                    )
+        return [name for method, name in enumerate(self.bound.methods) if method in differing]
 
     def check_space(self, needed: int) -> None:
         free = shutil.disk_usage(

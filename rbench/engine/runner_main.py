@@ -2,6 +2,7 @@
 
 import ctypes
 import faulthandler
+import gc
 import mmap
 import os
 import signal
@@ -43,6 +44,7 @@ def serve() -> None:
             connection.send(RunError(f"a worker cannot load the study: {type(error).__name__}: {error}"))
             return
         watch.install()
+        gc.freeze()  # the collector need not walk through all that is imported, again and again
         connection.send(None)
         while True:
             result = evaluator.run(*connection.recv())

@@ -2,13 +2,17 @@
 
 import copy
 import dataclasses
+import io
+import pickle
 from functools import partial
-from types import FunctionType
+from types import FunctionType, MethodType
 from typing import Any
 
 import numpy as np
 
 from rbench.errors import InputError
+from rbench.study.origin import is_user_module
+from rbench.study.seeds import GLOBAL_INDEX, global_generator
 
 IMMUTABLE = frozenset(
     [type(None), bool, int, float, complex, str, bytes, range, FunctionType, *np.sctypeDict.values()]
@@ -37,12 +41,32 @@ def isolate(value: Any) -> Any:
         vars(twin).update(isolate(vars(value)))
         return twin
     try:
-        return copy.deepcopy(value)
-    except TypeError as error:
-        raise InputError(
-            f"each call gets its own copy of its arguments, but a {kind.__name__} cannot be copied ({error}). "
-            "Use a list or an array."
-        ) from None
+        return copy.deepcopy(value, {key: global_generator(index) for key, index in GLOBAL_INDEX.items()})
+    except TypeError:  # a lock or an iterator; data that hold one are drawn afresh instead
+        return value
+
+
+def has_own_state(function: Any) -> bool:
+    """Whether a callable is an object, or a method of one, that could remember one call in the next."""
+    owner = function.__self__ if isinstance(function, MethodType) else function
+    return not isinstance(owner, type) and (owner is not function or is_user_module(type(owner).__module__))
+
+
+def can_be_isolated(value: Any) -> bool:
+    """False if a copy would share state with the original: through a closure, an iterator or an open file."""
+    try:
+        _Inspector(io.BytesIO(), 5, buffer_callback=lambda _: None).dump(value)
+    except Exception:
+        return False
+    return True
+
+
+class _Inspector(pickle.Pickler):
+    def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, FunctionType) and value.__closure__:
+            raise TypeError("a closure")
+        by_reference = isinstance(value, FunctionType | type | np.memmap) and value is not int
+        return (int, ()) if by_reference else NotImplemented
 
 
 def as_array(where: str, value: Any, coords: dict[str, Any]) -> np.ndarray:

@@ -20,7 +20,7 @@ from rbench.store.view import StudyInfo
 
 _FLUSH_SECONDS = 2.0
 _MAX_FLUSH_SECONDS = 60.0
-_MAX_BUFFER_BYTES = 48 * 2**20
+_MAX_BUFFER_BYTES = 2**24
 
 
 @contextmanager

@@ -7,6 +7,7 @@ during a run does not reach them.
 import ast
 import importlib
 import importlib.util
+import io
 import linecache
 import pickle
 import sys
@@ -28,6 +29,7 @@ from rbench.study.binding import BoundStudy
 from rbench.study.fingerprint import Fingerprint
 from rbench.study.model import Study
 from rbench.study.origin import is_library_path, is_user_module
+from rbench.study.seeds import GLOBAL_INDEX, global_generator
 
 _MAX_CONSTANT_BYTES = 2**20
 
@@ -94,7 +96,7 @@ class Bundle:
 def freeze(bound: BoundStudy) -> Bundle:
     reached = Fingerprint(_functions(bound.study))
     try:
-        study = cloudpickle.dumps(bound.study)
+        study = _dumps(bound.study)
     except Exception as error:
         raise InputError(
             f"the study cannot be sent to a worker: {error}. Make that object inside the function that uses it."
@@ -107,6 +109,21 @@ def freeze(bound: BoundStudy) -> Bundle:
     }
     path = [str(Path(entry).resolve()) for entry in sys.path if not is_library_path(entry or ".")]
     return Bundle(rbench.__version__, study, sources, reached.code, constants, path, str(Path.cwd()))
+
+
+class _Pickler(cloudpickle.Pickler):
+    """A frozen SciPy distribution, or `from numpy.random import randn`, must keep using the global generator."""
+
+    def reducer_override(self, value: Any) -> Any:
+        if id(value) in GLOBAL_INDEX:
+            return global_generator, (GLOBAL_INDEX[id(value)],)
+        return super().reducer_override(value)
+
+
+def _dumps(value: Any) -> bytes:
+    buffer = io.BytesIO()
+    _Pickler(buffer).dump(value)
+    return buffer.getvalue()
 
 
 def _functions(study: Study) -> list[Any]:
@@ -122,8 +139,8 @@ def _changed(name: str) -> InputError:
 
 def _small_pickle(value: Any) -> bytes | None:
     with suppress(Exception):
-        if getattr(value, "nbytes", 0) < _MAX_CONSTANT_BYTES > len(pickled := cloudpickle.dumps(value)):
-            return bytes(pickled)
+        if getattr(value, "nbytes", 0) < _MAX_CONSTANT_BYTES > len(pickled := _dumps(value)):
+            return pickled
     return None
 
 

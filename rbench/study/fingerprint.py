@@ -18,6 +18,7 @@ import numpy as np
 from rbench.errors import InputError
 from rbench.study.bytecode import Library, instructions, uses
 from rbench.study.origin import is_user_module, library_version
+from rbench.study.seeds import GLOBAL_INDEX
 
 _LITERALS = (type(None), bool, int, float, complex, range, slice, type(...))
 _GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
@@ -52,14 +53,14 @@ class Fingerprint:
         self._queue: list[Any] = []
         self._open: list[int] = []
         self._values: dict[int, tuple[Any, str]] = {}
-        self._module = ""
+        self._module = self._using = ""
         self.root = self._token(root)
         for definition in self._queue:  # grows as it is walked
             self._define(definition)
         self.digest = digest(self.root, list(self.parts.items()))
 
     def _define(self, definition: Any) -> None:
-        name = self._names[id(definition)]
+        name = self._using = self._names[id(definition)]
         if isinstance(definition, ModuleType):
             self._module = definition.__name__
             members = [(key, value) for key, value in vars(definition).items() if not key.startswith("__")]
@@ -78,11 +79,7 @@ class Fingerprint:
             self.code[f"{self._module}.{path}"] = self.parts[name]
 
     def _use(self, module: str | None, name: str, value: Any) -> str:
-        if isinstance(value, _GENERATORS):
-            raise InputError(
-                f"the random generator {name!r} is shared between calls, so results would depend on how the "
-                "work is split. Give the function a parameter named 'rng' and draw from that."
-            )
+        self._using = name
         if id(value) not in self._values:
             self._values[id(value)] = value, self._token(value)
         token = self._values[id(value)][1]
@@ -161,8 +158,13 @@ class Fingerprint:
             return self._token((value.fget, value.fset))
         if isinstance(value, cached_property | staticmethod | classmethod):
             return self._token(value.func if isinstance(value, cached_property) else value.__func__)
-        if value is np.random.mtrand._rand or value is vars(random).get("_inst"):
+        if id(value) in GLOBAL_INDEX:
             return "global generator"  # seeded for each call
+        if isinstance(value, _GENERATORS):
+            raise InputError(
+                f"{self._using or 'the study'} is or holds a random generator that all calls would share, so results "
+                "would depend on how the work is split. Give the function a parameter named 'rng' and draw from that."
+            )
         if type(value).__module__.startswith("numba.core.types"):
             return re.sub("#[0-9a-f]+", "", str(value))  # without the address in a jitclass's name
         if (inner := _wrapped(value)) is not None and not is_user_module(type(value).__module__):

@@ -54,6 +54,15 @@ class Stream:
 GLOBAL_GENERATORS = ("numpy", "python", "numba")
 
 
+def global_generator(index: int) -> Any:
+    """The objects behind `numpy.random.rand` and `random.random`. A copy of one would escape the seeding."""
+    return _GLOBAL_OBJECTS[index]
+
+
+_GLOBAL_OBJECTS = (np.random.mtrand._rand, vars(random)["_inst"])
+GLOBAL_INDEX = {id(generator): index for index, generator in enumerate(_GLOBAL_OBJECTS)}
+
+
 def global_states() -> dict[str, Any]:
     """The state of each global generator, to see afterwards whether anything drew from it."""
     found: dict[str, Any] = {

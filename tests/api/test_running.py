@@ -172,6 +172,56 @@ def test_random_methods_do_not_depend_on_each_other_or_on_batches(run, project):
         np.testing.assert_array_equal(apart, together.sel(estimator=names))
 
 
+def test_objects_that_hold_the_global_generator_still_get_new_numbers(run):
+    from random import gauss
+
+    from numpy.random import randn
+
+    def problem(rng, law):
+        return law.rvs(), 0.0
+
+    methods = {"data": lambda x: x, "numpy": lambda x: randn(), "python": lambda x: gauss(0, 1)}
+    study = Study(problem, methods=methods, metrics={"x": itself}, grid={"law": {"t": scipy.stats.t(3)}})
+    run(study, realizations=3)
+    assert len(np.unique(run(study).x)) == 18
+
+
+def test_objects_and_closures_carry_no_state_from_call_to_call(run, capsys):
+    class Counter:
+        calls = 0
+
+        def __call__(self, data):
+            self.calls += 1
+            return self.calls
+
+    def bandit(rng):
+        return (lambda: rng.normal()), 0.0
+
+    methods = {
+        "a": lambda pull: pull(),
+        "b": lambda pull: pull(),
+        "object": Counter(),
+        "bound": Counter().__call__,
+    }
+    results = run(Study(bandit, methods=methods, metrics={"x": itself}))
+    np.testing.assert_array_equal(results.x, [[generator(r).normal() for r in range(6)]] * 2 + [[1] * 6] * 2)
+    assert "cannot be reproduced" not in capsys.readouterr().out
+
+
+def test_randomness_from_elsewhere_is_refused_or_pointed_out(run, capsys):
+    shared = np.random.default_rng(0)
+    with pytest.raises(rbench.InputError, match="holds a random generator"):
+        run(Study(normal, methods={"a": lambda x, g=shared: g.random()}, metrics={"x": itself}))
+    run(
+        Study(
+            normal,
+            methods={"a": np.mean, "b": lambda x: np.random.default_rng().random()},
+            metrics={"x": itself},
+        )
+    )
+    assert "two different results for b, so" in capsys.readouterr().out
+
+
 def test_compilation_is_not_timed_and_does_not_time_out(run):
     import time
 

@@ -120,7 +120,7 @@ def test_closures_differ_by_what_they_captured():
 
 
 def test_a_shared_generator_is_refused(fingerprint):
-    with pytest.raises(InputError, match="'RNG' is shared"):
+    with pytest.raises(InputError, match="RNG is or holds a random generator"):
         fingerprint(
             method="import numpy\nRNG = numpy.random.default_rng(0)\ndef fit(x):\n    return RNG.random()\n"
         )
