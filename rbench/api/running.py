@@ -124,8 +124,8 @@ def run_study(
         display.note("Interrupted. Finished cells are stored, and the same command carries on.", "yellow")
     counts = Progress(out, catalog).tally().counts[prepared.allowed()[:, 0]].sum(axis=0)
     failed, missing = counts[list(FAILURES)].sum(), counts[Status.NOT_RUN]
-    shortfall = [f"{failed:,} cells failed (retry=true computes them again)"] * bool(failed)
-    shortfall += [f"{missing:,} cells are not run"] * bool(missing)
+    shortfall = [f"Failed cells: {failed:,} (retry=true computes them again)"] * bool(failed)
+    shortfall += [f"Cells not run: {missing:,}"] * bool(missing)
     written = None
     try:
         shortfall += store_aggregates(bound, out, catalog, display)
@@ -135,5 +135,5 @@ def run_study(
             f"the results are stored, but the report cannot be written: {error}"
         )
     if shortfall:
-        display.note(f"{'; '.join(shortfall)}.", "red")
-    return Outcome(out, written, "; ".join(shortfall), stopped_by)
+        display.note(f"{'. '.join(shortfall)}.", "red")
+    return Outcome(out, written, ". ".join(shortfall), stopped_by)

@@ -35,6 +35,7 @@ class _Caller:
             grid,
         )
         self.first_alike = representatives(grid.sizes, call.axes).tolist()
+        self.truth_first = call.where.startswith(("metrics", "examples")) and call.takes_truth_first
         self._stateful = has_own_state(call.function)
         self._settings: dict[int, tuple[dict[str, Any], bool]] = {}
 
@@ -146,7 +147,8 @@ class Evaluator:
                     watch.owner = scorer.where
                     try:
                         keywords = scorer.keywords(point, realization, seeded, data, truth)
-                        value = scorer.function(isolate(estimate), isolate(truth), **keywords)
+                        first, second = (truth, estimate) if scorer.truth_first else (estimate, truth)
+                        value = scorer.function(isolate(first), isolate(second), **keywords)
                         if value is not None:
                             plain = isinstance(value, float) and value - value == 0 and not output.coords
                             values.append(value if plain else _checked(output, value))

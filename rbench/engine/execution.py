@@ -42,6 +42,7 @@ class Execution:
         self._prepared, self._cluster, self._display, self._rule = prepared, cluster, display, rule
         self._allowed = prepared.allowed()
         self._pace = Pace()
+        self._received = 0
         self._exits = ExitStack()
 
     def __enter__(self) -> "Execution":
@@ -64,6 +65,7 @@ class Execution:
                 self._display.note(f"Damaged, and so computed again: {', '.join(damaged[:5])}.", "yellow")
         catalog, reasons = prepared.extended(stored)
         info = describe_study(prepared.bound, prepared.options, catalog)
+        info.notes[:0] = prepared.data_notes()
         catalog.references = reference_curves(prepared.bound)
         if not stored:  # counting the cells of a vast plan would take long
             prepared.check_space(
@@ -90,6 +92,8 @@ class Execution:
                 return self._open(exits)
 
         self._display.bindings(prepared.bound)
+        for note in prepared.data_notes():
+            self._display.note(note)
         for reason in reasons:
             self._display.note(reason, "yellow")
         self._to_do, self._succeeded, self._failures = (
@@ -136,6 +140,7 @@ class Execution:
                             self._allowed,
                             prepared.options.timeout,
                         )
+                        dispatcher.done = self._received
                     try:
                         dispatcher.compute(progress.missing(start, stop, self._allowed), left, self._receive)
                     finally:
@@ -152,7 +157,7 @@ class Execution:
                 start = stop
 
     def _flush(self) -> None:
-        self._prepared.identities.check_files()
+        self._prepared.inputs.check_unchanged()
         self.writer.flush()
 
     def _receive(self, result: Result | None) -> None:
@@ -160,8 +165,9 @@ class Execution:
             if self.writer.flush_is_due():
                 self._flush()
             return
-        self._prepared.identities.note_reads(result.reads, result.writes, self.writer.catalog.reads)
+        self._prepared.note_files(result, self.writer.catalog)
         self.writer.add(result)
+        self._received += len(result.cells)
         status = overall_status(result.cells["outcome"])
         where = result.cells["method"].astype(np.int64) * self._to_do.shape[1] + result.cells["point"]
         np.subtract.at(self._to_do.reshape(-1), where, 1)

@@ -26,7 +26,8 @@ from rbench.study import checks
 from rbench.study.binding import BoundStudy, bind
 from rbench.study.bundle import Bundle, freeze
 from rbench.study.grid import label_text
-from rbench.study.identity import Identities, identify, named_paths
+from rbench.study.identity import Identities, identify
+from rbench.study.inputs import Inputs, named_paths, setting_paths
 from rbench.study.model import Study
 from rbench.study.options import Options
 
@@ -43,6 +44,7 @@ class Prepared:
     bundle: Bundle
     token: str  # names the study's runner processes
     identities: Identities
+    inputs: Inputs
     out: Path
 
     def allowed(self) -> np.ndarray:
@@ -59,8 +61,23 @@ class Prepared:
 
     def extended(self, stored: Catalog | None) -> tuple[Catalog, list[str]]:
         catalog, reasons = extend(stored, self.bound, self.identities)
-        self.identities.check_reads(catalog.reads)
+        for where, identity in self.identities.by_place.items():
+            self.inputs.check_reads(where, catalog.reads.get(identity.id, {}), self.out)
         return catalog, reasons if stored else self._why_a_new_folder()
+
+    def note_files(self, result: Result, catalog: Catalog) -> None:
+        for where, opened in result.reads.items():
+            for identity in self.identities.sharing_code(where):
+                self.inputs.note_reads(identity, opened - result.writes, catalog.reads, self.out)
+        self.inputs.note_writes(result.writes, catalog.reads)
+
+    def data_notes(self) -> list[str]:
+        """Name the problem's files, so that a report shows which data it is about."""
+        contents = {
+            path.name: self.inputs.content(path)
+            for path in sorted(setting_paths(self.bound.problem.settings))
+        }
+        return [f"Data: {name} ({content[:8]})" for name, content in contents.items() if content]
 
     def place(self, point: int) -> str:
         labels = self.bound.grid.labels_at(point)
@@ -180,7 +197,8 @@ def prepare(study: Study, options: Options) -> Iterator[Prepared]:
         paths = named_paths(bound)
         storage = Path("storage").absolute()
         written = _written_files(bound, token, paths, options.timeout) | {(options.out or storage).resolve()}
-        identities = identify(bound, paths, written)
+        inputs = Inputs(written)
+        identities = identify(bound, paths, inputs)
         folder = re.sub(r"[^\w .+=-]|^\.", "_", str(study.name))
         yield Prepared(
             bound,
@@ -188,6 +206,7 @@ def prepare(study: Study, options: Options) -> Iterator[Prepared]:
             bundle,
             token,
             identities,
+            inputs,
             options.out or storage / folder / identities.study.id[:12],
         )
 

@@ -71,6 +71,8 @@ class _Inspector(pickle.Pickler):
 
 def as_array(where: str, value: Any, coords: dict[str, Any]) -> np.ndarray:
     """Check that `value` is real, and has the axes that `coords` declares."""
+    if hasattr(value, "reindex"):
+        value = _in_declared_order(where, value, coords)
     try:
         array = np.ma.filled(value.astype(float), np.nan) if np.ma.isMaskedArray(value) else np.array(value)
     except ValueError:
@@ -91,3 +93,20 @@ def as_array(where: str, value: Any, coords: dict[str, Any]) -> np.ndarray:
                 f"{where} returned {size} values along {dim!r}, but `coords` labels {len(labels)}."
             )
     return array.astype(float, copy=False)
+
+
+def _in_declared_order(where: str, value: Any, coords: dict[str, Any]) -> Any:
+    """Match the labels of a pandas or xarray object to `coords`, as their order may differ from call to call."""
+    if hasattr(value, "dims"):
+        value = value.transpose(*coords) if set(value.dims) == set(coords) else value
+        indexes = {dim: value.get_index(dim) for dim in value.dims}
+    else:
+        indexes = dict(zip(("index", "columns"), value.axes, strict=False))
+    for (name, index), (dim, labels) in zip(indexes.items(), coords.items(), strict=False):
+        if isinstance(labels, list) and type(index).__name__ != "RangeIndex":
+            if unknown := [label for label in index if label not in labels]:
+                raise InputError(
+                    f"{where} returned the label {unknown[0]!r}, which `coords` lacks along {dim!r}."
+                )
+            value = value.reindex(**{name: labels})
+    return value

@@ -12,8 +12,9 @@ from rbench.study.origin import is_library_path
 # The marker is three floats in memory that the supervising process can read, even after a crash.
 STARTED, ROW, DRAWING = range(3)
 MARKER_BYTES = 24
+_FILE_EVENTS = frozenset(["open", "os.listdir", "os.scandir"])
 _SYSTEM_FOLDERS = ("/proc/", "/sys/", "/dev/", "/etc/", "/usr/", "/run/")
-_CODE_SUFFIXES = (".py", ".pyc", ".nbk", ".nbi", ".nbc", ".partial")
+_CODE_SUFFIXES = (".py", ".pyc", ".nbk", ".nbi", ".nbc", ".partial", "__pycache__")
 
 
 class Watch:
@@ -64,12 +65,17 @@ class Watch:
             self.marker[STARTED] = started + monotonic() - since
 
     def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if event == "open" and self.owner and isinstance(arguments[0], str | bytes | os.PathLike):
+        if event in _FILE_EVENTS and self.owner and isinstance(arguments[0], str | bytes | os.PathLike):
             path = os.path.realpath(os.fsdecode(arguments[0]))
-            if arguments[2] & (os.O_WRONLY | os.O_RDWR):
+            if event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR):
                 self.writes.add(path)
-            elif _could_be_input(path):
+            elif _could_be_input(path) and (event == "open" or not _is_importing()):
                 self.reads[self.owner].add(path)
+
+
+def _is_importing() -> bool:
+    """Imports list folders too. The frames above are the audit hook and the code that lists."""
+    return "importlib" in sys._getframe(2).f_code.co_filename
 
 
 def _could_be_input(path: str) -> bool:

@@ -17,6 +17,7 @@ from rbench.store.view import MethodInfo
 from rbench.study.binding import BoundStudy
 from rbench.study.grid import Label, label_key
 from rbench.study.identity import Identities, Identity
+from rbench.study.inputs import Reads
 
 _POINTS_PER_CHUNK = 256
 _CELLS_PER_CHUNK = 2**16
@@ -78,7 +79,7 @@ class Catalog:
     methods: list[MethodRecord] = field(default_factory=list)
     outputs: list[OutputRecord] = field(default_factory=list)
     stored_realizations: int = 0
-    reads: dict[str, dict[str, str]] = field(default_factory=dict)  # identity: {file that it opened: digest}
+    reads: Reads = field(default_factory=dict)  # the files that functions opened without naming them
     # The latest study:
     axis_order: list[str] = field(default_factory=list)
     rows: list[int] = field(default_factory=list)

@@ -4,6 +4,7 @@ import inspect
 import re
 import reprlib
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NamedTuple
@@ -57,6 +58,16 @@ class Call:
     def target(self) -> str:
         named = self.function if hasattr(self.function, "__name__") else type(self.function)
         return f"{getattr(named, '__module__', None) or ''}.{named.__name__}".lstrip(".")
+
+    @property
+    def takes_truth_first(self) -> bool:
+        """As scikit-learn's metrics do."""
+        with suppress(TypeError, ValueError):
+            return (
+                re.fullmatch(r"truth|\w+_true", next(iter(inspect.signature(self.function).parameters)))
+                is not None
+            )
+        return False
 
     @property
     def shown_settings(self) -> dict[str, Any]:

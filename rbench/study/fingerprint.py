@@ -3,7 +3,9 @@
 They are taken from the objects in memory, not from files, so they describe the code that will run.
 """
 
+import gc
 import hashlib
+import os
 import random
 import re
 import sys
@@ -89,7 +91,7 @@ class Fingerprint:
         if isinstance(value, FunctionType | ModuleType | type) or _wrapped(value) is not None:
             return token
         self.constants[module, name] = value
-        self.parts[name] = digest(self.parts.get(name), token)
+        self.parts[name] = digest(self.parts.get(name), _beside(module, value) or token)
         return name
 
     def _token(self, value: Any) -> str:
@@ -121,6 +123,7 @@ class Fingerprint:
             module = value.__name__
         else:
             module = value.__module__ if isinstance(value, type) else value.__globals__.get("__name__")
+        module = module or "__main__"  # made by exec
         if not is_user_module(module):
             name = f"{module.partition('.')[0]} {library_version(module)} {getattr(value, '__qualname__', module)}"
             if isinstance(value, FunctionType) and "<locals>" in value.__qualname__:
@@ -132,7 +135,7 @@ class Fingerprint:
                     ]
                 )
             inner = _wrapped(value)
-            return name if inner is None else name + self._token(inner)
+            return name if inner is None else name + self._token((inner, _decorator_options(value)))
         if id(value) not in self._names:
             self._taken[value.__name__] += 1
             count = self._taken[value.__name__]
@@ -169,13 +172,37 @@ class Fingerprint:
             return re.sub("#[0-9a-f]+", "", str(value))  # without the address in a jitclass's name
         if (inner := _wrapped(value)) is not None and not is_user_module(type(value).__module__):
             keywords = (value.args, value.keywords) if isinstance(value, partial) else None
-            return self._token((inner, getattr(value, "targetoptions", None), keywords))
+            return self._token((inner, _decorator_options(value), keywords))
         return self._token((type(value), _state(value)))
+
+
+def _beside(module: str, value: Any) -> str | None:
+    """A constant such as `Path(__file__).parent / "data"`, seen from its module, so that a project can move."""
+    file = getattr(sys.modules.get(module), "__file__", None)
+    if (
+        file
+        and isinstance(value, str | PurePath)
+        and PurePath(value).is_relative_to(PurePath(file).parent.parent)
+    ):
+        return os.path.relpath(value, file)
+    return None
 
 
 def _wrapped(value: Any) -> Any:
     """The function inside a decorator: numba's, `functools.cache` and the like."""
     return getattr(value, "__dict__", {}).get("__wrapped__") if callable(value) else None
+
+
+def _decorator_options(wrapper: Any) -> list[Any]:
+    """What numba, `np.vectorize` and `singledispatch` were told, without what they have learnt from calls."""
+    options = [
+        vars(wrapper).get(name) for name in ("targetoptions", "locals", "otypes", "signature", "excluded")
+    ]
+    if not getattr(wrapper, "_can_compile", True):
+        options.append([str(signature) for signature in wrapper.nopython_signatures])
+    if getattr(wrapper, "_frozen", False):
+        options.append(wrapper.types)
+    return [*options, dict(vars(wrapper).get("registry", {}))]
 
 
 def _is_behaviour(name: str, value: Any) -> bool:
@@ -186,10 +213,23 @@ def _is_behaviour(name: str, value: Any) -> bool:
 def _state(value: Any) -> Any:
     """What pickle would save of an object."""
     if callable(value) and hasattr(value, "__name__") and not is_user_module(type(value).__module__):
-        owner = getattr(value, "__self__", None)  # a function written in C
+        owner = getattr(value, "__self__", None)  # a function written in C, or np.vectorize
         home = (getattr(value, "__module__", None) or "builtins").partition(".")[0]
         version = library_version(home) if home in sys.modules else ""
-        return value.__name__, version, None if isinstance(owner, ModuleType) else owner
+        public = {
+            name: item for name, item in getattr(value, "__dict__", {}).items() if not name.startswith("_")
+        }
+        inner = [
+            item for item in gc.get_referents(value) if isinstance(item, FunctionType)
+        ]  # np.frompyfunc's
+        return value.__name__, version, None if isinstance(owner, ModuleType) else owner, public, inner
+    # These two fill private caches when they are merely looked at.
+    if type(value).__module__.startswith("pandas") and type(value).__name__ in ("DataFrame", "Series"):
+        table = value.reset_index(allow_duplicates=True)
+        return [(repr(name), str(column.dtype), np.asarray(column)) for name, column in table.items()]
+    if type(value).__module__.startswith("scipy.sparse._") and hasattr(value, "tocoo"):
+        entries = value.tocoo()
+        return value.shape, entries.coords, entries.data
     try:
         reduced = value.__reduce_ex__(4)
     except Exception:  # a lock, a file, a connection: it has no value to speak of

@@ -30,6 +30,8 @@ class Options:
 def build_options(
     *, out: Any, only: Any, timeout: Any, precision: Any, retry: Any, cluster: Any, **origin: Any
 ) -> Options:
+    if only is not None and not checks.listed(only):
+        raise InputError("`only` names no method. Leave it out to run them all.")
     return Options(
         out=None if out is None else Path(str(out)).expanduser().absolute(),
         only=None if only is None else [str(name) for name in checks.listed(only)],

@@ -7,6 +7,7 @@ import warnings
 from functools import partial
 
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.stats
 import xarray as xr
@@ -98,7 +99,10 @@ def test_own_axes_examples_references_oracles_and_not_applicable(run):
                 "trace": Metric(
                     lambda e, t: e[: 1 + int(e[0] > 0) * 99], dims=["t"], coords={"t": {"start": 1}}
                 ),
-                "ends": Metric(lambda e, t, data: [data[0], data[-1]], coords={"end": ["first", "last"]}),
+                "ends": Metric(
+                    lambda e, t, data: pd.Series({"last": data[-1], "first": data[0]}),
+                    coords={"end": ["first", "last"]},
+                ),
                 "nonzero": lambda e, t: 1 if e.any() else None,
             },
             examples={"picture": Example(lambda e, t: np.outer(e, e), dims=["row", "column"], count=2)},
@@ -117,6 +121,13 @@ def test_own_axes_examples_references_oracles_and_not_applicable(run):
     assert (results.status.sel(estimator="picky") == xr.DataArray([5, 1], dims="n")).all()
     oracle = results.sel(estimator="oracle")
     assert (oracle.status == 1).all() and oracle.nonzero.isnull().all() and (oracle.trace.sel(t=1) == 0).all()
+
+
+def test_a_metric_that_wants_the_truth_first_gets_it_first(run):
+    def recall(y_true, y_pred):
+        return y_true - y_pred
+
+    assert (run(Study(normal, methods={"one": lambda x: 1}, metrics={"x": recall})).x == -1).all()
 
 
 def test_overwriting_an_argument_affects_nobody(run):

@@ -148,6 +148,47 @@ def test_a_changed_input_file_is_never_mixed_in_and_a_log_is_no_input(project, h
         )
 
 
+def test_a_new_file_in_a_listed_folder_is_noticed_also_through_a_shared_cache(project):
+    project.append(
+        "toy.py",
+        """
+        import functools, glob
+        @functools.cache
+        def count(): return len(glob.glob("parts/*.csv"))
+        def first(data): return count()
+        def second(data): return -count()
+        """,
+    )
+    (project.folder / "parts").mkdir()
+    words = ["methods.mean._target_=toy.first", "methods.median._target_=toy.second"]
+    project.run(*words)
+    project.write("parts/new.csv", "1")
+    with pytest.raises(rbench.InputError, match=r"methods\.median reads .*parts, which has changed"):
+        project.run(*words, "~methods.mean")
+
+
+def test_a_project_can_move_and_a_folder_may_be_named_like_a_setting(project, monkeypatch, tmp_path):
+    project.append(
+        "toy.py",
+        """
+        import pathlib
+        HERE = pathlib.Path(__file__).parent
+        def fit(data, channel): return np.fromfile(HERE / "tables" / "gain.bin")[0]
+        """,
+    )
+    project.replace("toy.yaml", "numpy.median", "toy.fit, channel: awgn")
+    (project.folder / "tables").mkdir()
+    np.ones(1).tofile("tables/gain.bin")
+    first = project.run()
+    moved = project.folder.rename(tmp_path / "moved")
+    monkeypatch.chdir(moved)
+    (moved / "awgn").mkdir()
+    project.file, project.out = moved / "toy.yaml", moved / "out"
+    xr.testing.assert_equal(project.run(), first)
+    np.zeros(1).tofile("tables/gain.bin")
+    assert (project.run().rmse.sel(estimator="median") == 0).all()
+
+
 def test_an_edit_during_a_run_does_not_reach_it(project):
     """The first method edits the second and ends its own process, so that a new one must import the code."""
     project.write("helper.py", "def value(): return 1\n")

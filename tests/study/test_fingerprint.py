@@ -1,6 +1,7 @@
 import importlib
 import sys
 
+import pandas as pd
 import pytest
 
 from rbench import InputError
@@ -117,6 +118,35 @@ def test_closures_differ_by_what_they_captured():
         return lambda x: x + by
 
     assert Fingerprint(shifted(1)).digest == Fingerprint(shifted(1)).digest != Fingerprint(shifted(2)).digest
+
+
+@pytest.mark.parametrize(
+    "decorated",
+    [
+        "@numba.njit('float32(float64)')\ndef fit(x): return x",
+        "@numba.vectorize(['float32(float64)'])\ndef fit(x): return x",
+        "@numba.njit(locals={'x': numba.float32})\ndef fit(x): return x",
+        "fit = numpy.vectorize(lambda x: x, otypes=['float32'])",
+        "fit = numpy.vectorize(lambda x: numpy.float32(x))",
+        "fit = numpy.frompyfunc(lambda x: numpy.float32(x), 1, 1)",
+        "@functools.singledispatch\ndef fit(x): pass\n@fit.register\ndef _(x: float): return numpy.float32(x)",
+        "@numba.experimental.jitclass([])\nclass fit:\n    def __init__(self): numpy.float32(1)",
+    ],
+)
+def test_what_a_decorator_is_told_counts(fingerprint, decorated):
+    method = f"import functools, numba.experimental, numpy\n{decorated}\n"
+    assert (
+        fingerprint(method=method) == fingerprint(method=method) != fingerprint("float32", "float64", method)
+    )
+
+
+def test_a_table_counts_by_its_values_alone():
+    table = pd.DataFrame({"a": [1.0, 2.0], "b": ["x", "y"]})
+    table["c"] = 3.0
+    before = Fingerprint(table).digest
+    assert len(table.describe()) and table.values.size and Fingerprint(table).digest == before
+    table.loc[1, "b"] = "z"
+    assert Fingerprint(table).digest != before
 
 
 def test_a_shared_generator_is_refused(fingerprint):
