@@ -11,7 +11,7 @@ from rbench import report as reports
 from rbench.api.finishing import stopping_rule, store_aggregates, write_report
 from rbench.engine.clusters import Cluster, make_cluster
 from rbench.engine.display import Display
-from rbench.engine.execution import Execution
+from rbench.engine.execution import begin
 from rbench.engine.preparation import prepare
 from rbench.errors import InputError, RunError
 from rbench.store.description import describe_study
@@ -112,12 +112,12 @@ def run_study(
         bound, out = prepared.bound, prepared.out
         check_declarations(bound, options)
         rule = stopping_rule(prepared)
-        with Execution(prepared, cluster, display, rule) as execution:
+        with begin(prepared, cluster, display, rule) as execution:
             try:
-                execution.compute()
+                execution.compute(rule)
             except (KeyboardInterrupt, RunError) as error:
                 stopped_by = error
-            catalog = execution.writer.catalog
+            catalog = execution.catalog
     if last or stopped_by:
         cluster.close()
     if isinstance(stopped_by, KeyboardInterrupt):

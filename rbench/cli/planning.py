@@ -17,9 +17,7 @@ def plan_command(words: list[str]) -> int:
     with load_study(words) as (study, options), prepare(study, options) as prepared:
         check_declarations(prepared.bound, options)
         plan = forecast(prepared)
-        display.bindings(prepared.bound)
-        for reason in plan.reasons:
-            display.note(reason, "yellow")
+        display.introduce(prepared.bound, prepared.data_notes(), plan.reasons)
         numbers = (Column(name, justify="right") for name in ("cells stored", "cells left", "CPU time"))
         table = Table(Column("method", overflow="fold"), *numbers, box=None)
         rows = [*zip(prepared.bound.methods, plan.stored, plan.left, plan.cpu_seconds, strict=True)]

@@ -16,8 +16,9 @@ import numpy as np
 
 from rbench.engine.clusters import Cluster, Submit
 from rbench.engine.display import Display
+from rbench.engine.ledger import Ledger
 from rbench.engine.runners import Batch
-from rbench.store.cells import Result, is_failure, overall_status
+from rbench.store.cells import Result
 
 _BATCH_SECONDS = 1.0
 _MIN_BATCH_SECONDS = 0.05
@@ -32,7 +33,6 @@ class Pace:
     def __init__(self) -> None:
         self._cells = self._seconds = self._bytes = 0.0
         self.seeded_globals: frozenset[str] = frozenset()
-        self.max_cells = math.inf  # of a batch
 
     def observe(self, result: Result) -> None:
         self.seeded_globals |= result.seeded_globals
@@ -49,48 +49,42 @@ class Pace:
         seconds = max(_BATCH_SECONDS, cores / _BATCHES_PER_SECOND)
         seconds = max(min(seconds, self.seconds(cells_left) / (4 * cores)), _MIN_BATCH_SECONDS)
         fitting = _MAX_RESULT_BYTES * self._cells / self._bytes if self._bytes else math.inf
-        return max(int(min(seconds / self.seconds(1), fitting, self.max_cells)), 1), seconds
+        return max(int(min(seconds / self.seconds(1), fitting)), 1), seconds
 
 
 class Dispatcher:
-    """`allowed` is (method, point); the owner may clear entries at any time to stop that work."""
-
     def __init__(
         self,
         cluster: Cluster,
         submit: Submit,
         pace: Pace,
         display: Display,
-        allowed: np.ndarray,
+        ledger: Ledger,
         timeout: float | None,
     ) -> None:
         self._cluster, self._submit, self._pace, self._display = cluster, submit, pace, display
-        self._allowed, self._timeout = allowed, timeout
-        self.done = self.failed = 0
+        self._ledger, self._timeout = ledger, timeout
         self._recent: deque[tuple[float, int]] = deque(maxlen=60)
 
     def compute(
-        self,
-        tables: Iterator[np.ndarray],
-        left: Callable[[], tuple[int, int]],
-        receive: Callable[[Result | None], None],
+        self, tables: Iterator[np.ndarray], receive: Callable[[Result], None], tick: Callable[[], None]
     ) -> None:
-        """Compute all `tables`. `left` tells the cells and draws to go. `receive` gets None when idle."""
+        """Compute all that the ledger allows of `tables`. `tick` is called a few times a second."""
         waiting: deque[Batch] = deque()
         finished: queue.SimpleQueue[Future[Any]] = queue.SimpleQueue()
-        running = 0
+        ledger, running = self._ledger, 0
         with deferred_signals() as raise_if_signalled:
             while True:
-                cells_left, draws_left = left()
-                usable = min(draws_left, math.ceil(self._pace.seconds(cells_left) / _SECONDS_WORTH_A_CORE))
+                left, draws = ledger.left()
+                usable = min(draws, math.ceil(self._pace.seconds(left) / _SECONDS_WORTH_A_CORE))
                 cores, workers = self._cluster.poll(max(usable, 1))
                 self._display.update(
-                    self.done, cells_left, self.failed, self._seconds_left(cells_left, cores), workers
+                    ledger.done, left, ledger.failed, self._seconds_left(left, cores), workers
                 )
+                size, seconds = self._pace.batch(left, max(cores, 1))
+                size = min(size, ledger.batch_limit() or size)
                 # Each core has its next batch at hand while the last one's results travel.
-                while running < 2 * cores and (
-                    batch := self._take(waiting, tables, *self._pace.batch(cells_left, cores))
-                ):
+                while running < 2 * cores and (batch := self._take(waiting, tables, size, seconds)):
                     self._submit(batch).add_done_callback(finished.put)
                     running += 1
                 if not running and not self._refill(waiting, tables):
@@ -100,15 +94,12 @@ class Dispatcher:
                     result, leftovers = future.result()
                     waiting.extendleft(reversed(leftovers))
                     if result is not None:
-                        self._pace.observe(result)
-                        self.done += len(result.cells)
-                        self.failed += int(is_failure(overall_status(result.cells["outcome"])).sum())
                         receive(result)
-                receive(None)
+                tick()
                 raise_if_signalled()
 
     def _refill(self, waiting: deque[Batch], tables: Iterator[np.ndarray]) -> bool:
-        if not waiting and self._allowed.any() and (table := next(tables, None)) is not None:
+        if not waiting and self._ledger.allowed.any() and (table := next(tables, None)) is not None:
             waiting.append(Batch(table))
         return bool(waiting)
 
@@ -122,7 +113,7 @@ class Dispatcher:
                 size += 1
             waiting.extendleft(head.part(slice(size, None), suspect=head.suspect))
             cells = head.cells[:size]
-            if len(cells := cells[self._allowed[cells["method"], cells["point"]]]):
+            if len(cells := cells[self._ledger.allowed[cells["method"], cells["point"]]]):
                 limits = {"budget_seconds": 2 * max(seconds, _BATCH_SECONDS), "timeout": self._timeout}
                 return replace(head, cells=cells, seeded_globals=self._pace.seeded_globals, **limits)  # type: ignore[arg-type]
         return None
@@ -130,13 +121,13 @@ class Dispatcher:
     def _seconds_left(self, cells_left: int, cores: int) -> float | None:
         now = time.monotonic()
         if cores and (not self._recent or now - self._recent[-1][0] > 1):
-            self._recent.append((now, self.done))
-        if not cores or not self.done:
+            self._recent.append((now, self._ledger.done))
+        if not cores or not self._ledger.done:
             return None
         since, done = self._recent[0]
-        if now - since < 10 or done == self.done:
+        if now - since < 10 or done == self._ledger.done:
             return self._pace.seconds(cells_left) / cores
-        return cells_left * (now - since) / (self.done - done)
+        return cells_left * (now - since) / (self._ledger.done - done)
 
 
 def _arrivals(finished: queue.SimpleQueue[Future[Any]]) -> list[Future[Any]]:

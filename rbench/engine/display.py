@@ -23,11 +23,16 @@ class Display:
     def note(self, text: str, style: str | None = None) -> None:
         self.console.print(text, style=style, soft_wrap=True)
 
-    def bindings(self, bound: BoundStudy) -> None:
-        self._faults.clear()  # a new study begins
+    def introduce(self, bound: BoundStudy, notes: list[str], warnings: list[str]) -> None:
+        """Begin a study with what each axis sets."""
+        self._faults.clear()
         for column, targets in bound.bindings().items():
             if targets:
                 self.note(f"{column} sets {', '.join(targets)}", "dim")
+        for text in notes:
+            self.note(text)
+        for text in warnings:
+            self.note(text, "yellow")
 
     def fault(self, key: object, text: str, style: str | None) -> None:
         """Show each kind of fault once."""

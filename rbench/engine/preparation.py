@@ -91,14 +91,13 @@ class Prepared:
         """Compute some of `cells` here and now. An InputError from one of them refuses the study."""
         if not len(cells):
             return []
-        ends = [
-            [
-                pick(cells["point"][cells["method"] == method], initial=edge)
-                for method in range(len(self.bound.methods))
-            ]
-            for pick, edge in ((np.min, self.bound.grid.size), (np.max, 0))
-        ]
-        first, last = (cells["point"] == np.array(points)[cells["method"]] for points in ends)
+        lowest, highest = (
+            np.full(len(self.bound.methods), self.bound.grid.size),
+            np.zeros(len(self.bound.methods), int),
+        )
+        np.minimum.at(lowest, cells["method"], cells["point"])
+        np.maximum.at(highest, cells["method"], cells["point"])
+        first, last = (cells["point"] == end[cells["method"]] for end in (lowest, highest))
         results = self.compute(cells[first], math.inf)
         results += self.compute(cells[last & ~first], _LAST_POINT_SECONDS, results)
         return results + self.compute(cells[~last & ~first], _OTHER_POINTS_SECONDS, results)
@@ -120,14 +119,14 @@ class Prepared:
         return results
 
     def unrepeatable(self, results: list[Result]) -> list[str]:
-        """Compute the trial's first cells again, if that is cheap, and name the methods that answer differently."""
+        """Compute the trial's first cells again, if that is cheap, and warn of methods that answer differently."""
         if not results or not 0 < results[0].busy_seconds < _REPEAT_SECONDS:
             return []
         first, differing = results[0], set()
         timings = [metric.timing for metric in self.bound.metrics.values()] + [True] * len(self.bound.outputs)
         for again in self.compute(first.cells, math.inf, results)[:1]:
             for output, (rows, values) in first.values.items():
-                rows_again, values_again = again.values.get(output, (None, values))
+                rows_again, values_again = again.values.get(output, (rows[:0], values))
                 if (
                     not timings[output]
                     and np.array_equal(rows, rows_again)
@@ -137,7 +136,11 @@ class Prepared:
                     differing.update(
                         first.cells["method"][rows[~same.reshape(len(rows), -1).all(axis=1)]].tolist()
                     )
-        return [name for method, name in enumerate(self.bound.methods) if method in differing]
+        names = ", ".join(name for method, name in enumerate(self.bound.methods) if method in differing)
+        return [
+            f"The same cell gave two different results for {names}, so this study cannot be reproduced. Draw "
+            "random numbers from `rng`, keep no state between calls, and give measured times `timing: true`."
+        ] * bool(names)
 
     def check_space(self, needed: int) -> None:
         free = shutil.disk_usage(

@@ -10,7 +10,7 @@ import numpy as np
 
 from rbench.store.catalog import Catalog
 from rbench.store.cells import is_failure, new_cells, overall_status
-from rbench.store.layout import OUTCOMES, Layout
+from rbench.store.layout import RESULTS, Layout
 from rbench.store.view import Status
 from rbench.study.grid import representatives
 
@@ -30,7 +30,7 @@ class Tally:
 class Progress:
     def __init__(self, out: Path, catalog: Catalog, *, retry: bool = False) -> None:
         self._catalog, self._retry = catalog, retry
-        self._outcomes: Any = Layout(out, catalog).outcomes if (out / OUTCOMES).is_dir() else None
+        self._outcomes: Any = Layout(out, catalog).outcomes if (out / RESULTS).is_dir() else None
         self._sizes = {name: len(catalog.axes[name].chosen) for name in catalog.axis_order}
         self.points = math.prod(self._sizes.values())
         methods = [catalog.methods[row] for row in catalog.rows]

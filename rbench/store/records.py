@@ -21,6 +21,12 @@ PROVENANCE = "provenance.json"
 BUNDLE = "replay.pickle"
 
 
+def forget_all(out: Path) -> None:
+    """Remove the records of a `results.zarr` that someone has deleted."""
+    for path in (out / FAULTS, out / PROVENANCE, *(out / "aggregates").glob("*.npz")):
+        path.unlink(missing_ok=True)
+
+
 def replay_command(out: Path, estimator: str, point: dict[str, Label], realization: int) -> str:
     place = out.relative_to(Path.cwd()) if out.is_relative_to(Path.cwd()) else out
     cell = {"estimator": estimator, **point, "realization": realization}

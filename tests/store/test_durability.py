@@ -4,6 +4,7 @@ import json
 import multiprocessing
 import random
 import resource
+import shutil
 import time
 import warnings
 
@@ -130,6 +131,13 @@ def test_a_damaged_chunk_is_found_and_recomputed(project, file, damage):
     xr.testing.assert_equal(after.drop_vars("seconds"), before.drop_vars("seconds"))
     np.testing.assert_array_equal(after.seconds[0], before.seconds[0])
     assert after.seconds.notnull().all()
+
+
+@pytest.mark.parametrize("part", ["results.zarr", "outcomes.zarr"])
+def test_a_deleted_part_is_computed_again(project, part):
+    before = project.run()
+    shutil.rmtree(project.out / part)
+    xr.testing.assert_equal(project.run().drop_vars("seconds"), before.drop_vars("seconds"))
 
 
 def test_a_store_of_a_later_format_is_refused(project):
