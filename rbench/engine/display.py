@@ -17,7 +17,8 @@ _MAX_FAULTS_SHOWN = 20
 
 class Display:
     def __init__(self, *, quiet: bool = False) -> None:
-        self.console = Console(quiet=quiet, highlight=False, markup=False, emoji=False)
+        # A notebook gets plain lines: a live bar there would need ipywidgets.
+        self.console = Console(quiet=quiet, force_jupyter=False, highlight=False, markup=False, emoji=False)
         self._faults: set[object] = set()
 
     def note(self, text: str, style: str | None = None) -> None:
@@ -59,7 +60,7 @@ class Display:
             console=self.console,
             transient=True,
             auto_refresh=False,
-            disable=not (self.console.is_terminal or self.console.is_jupyter),
+            disable=not self.console.is_terminal,
         )
         self._bar, self._task = bar, bar.add_task("starting")
         self._shown, self._workers = 0.0, ""
