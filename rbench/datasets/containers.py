@@ -1,0 +1,113 @@
+"""Binary files of arrays: NumPy's, MATLAB's and MNIST's."""
+
+import math
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rbench.datasets.reading import read_bytes, reading, suffix
+from rbench.errors import InputError, did_you_mean
+
+SUFFIXES = (".npy", ".npz", ".mat", ".idx")
+
+
+def read_variables(path: Path) -> dict[str, Any]:
+    """A file's dense and sparse arrays by name. One that would have to be unpickled is None."""
+    with reading(path):
+        if suffix(path) == ".idx":
+            return {"array": _idx(path)}
+        return dict(_matlab(path)) if suffix(path) == ".mat" else _numpy(path)
+
+
+def choose(
+    path: Path,
+    variables: dict[str, Any],
+    name: str | None,
+    setting: str,
+    wanted: str,
+    fits: Callable[[Any], bool],
+) -> Any:
+    """The variable that the `setting` names, or else the only one that `fits`."""
+
+    def listed(names: Any) -> str:
+        return (
+            ", ".join(f"{key} {getattr(variables[key], 'shape', '(pickled)')}" for key in names) or "nothing"
+        )
+
+    if name is not None and name not in variables:
+        raise InputError(
+            f"{path} has no array {name!r}. It has {listed(variables)}.{did_you_mean(name, variables)}"
+        )
+    candidates = (
+        [name] if name else [key for key, value in variables.items() if value is not None and fits(value)]
+    )
+    if candidates[1:]:
+        raise InputError(
+            f"{path} has several candidates for {wanted}: {listed(candidates)}. Choose with {setting}=NAME."
+        )
+    if candidates and variables[candidates[0]] is not None:
+        return variables[candidates[0]]
+    if name or any(value is None for value in variables.values()):
+        raise InputError(
+            f"{path} holds pickled Python objects, which are never loaded. Save plain arrays of numbers."
+        )
+    raise InputError(f"{path} has no candidate for {wanted}. It has {listed(variables)}.")
+
+
+def choose_tensor(path: Path, key: str | None, variables: dict[str, Any]) -> Any:
+    def fits(array: Any) -> bool:
+        return array.dtype.kind in "biufc" and sum(size > 1 for size in array.shape) > 1
+
+    return choose(path, variables, key, "problem.key", "the data (numbers along two or more axes)", fits)
+
+
+def _numpy(path: Path) -> dict[str, Any]:
+    def unless_pickled(load: Callable[..., Any], *arguments: Any) -> Any:
+        try:
+            return load(*arguments)
+        except ValueError as error:
+            if "allow_pickle" in str(error):
+                return None
+            raise
+
+    with path.open("rb") as file:
+        if not file.peek().startswith(
+            (b"\x93NUMPY", b"PK", b"\x80")
+        ):  # NumPy takes anything else for a pickle
+            raise ValueError("it does not begin as NumPy's files do")
+        loaded = unless_pickled(np.load, file)
+        if not isinstance(loaded, np.lib.npyio.NpzFile):
+            return {"array": loaded}
+        if {"format", "shape", "data"} <= set(loaded):
+            from scipy.sparse import load_npz
+
+            return {"array": load_npz(path)}
+        members = {name: unless_pickled(loaded.get, name) for name in loaded}
+    return {name: member for name, member in members.items() if not isinstance(member, bytes)}
+
+
+def _matlab(path: Path) -> Iterator[tuple[str, Any]]:
+    from scipy.io import loadmat
+
+    try:
+        waiting = [(name, value) for name, value in loadmat(path).items() if not name.startswith("__")]
+    except NotImplementedError:
+        raise InputError(f"{path} is in MATLAB's format 7.3. Save it again with save(..., '-v7').") from None
+    for name, value in waiting:  # grows by the fields of each struct
+        if value.dtype.names and value.size == 1:
+            waiting += [(f"{name}.{field}", value[field].item()) for field in value.dtype.names]
+        elif hasattr(value, "shape"):
+            yield name, value
+
+
+def _idx(path: Path) -> np.ndarray:
+    content = read_bytes(path)
+    if not content.startswith(b"\0\0\x08"):
+        raise ValueError("it does not begin as an IDX file of bytes does")
+    shape = np.frombuffer(content, ">u4", content[3], 4).tolist()
+    values = np.frombuffer(content, np.uint8, offset=4 + 4 * len(shape))
+    if values.size != math.prod(shape):
+        raise ValueError(f"it has {values.size:,} of {math.prod(shape):,} values")
+    return values.reshape(shape)
