@@ -158,7 +158,8 @@ def _check_given(given: Any, config: dict[str, Any]) -> None:
         raise InputError(f"given takes paths and values, such as {{problem.path: null}}, not {given!r}.")
     for path, wanted in given.items():
         found: Any = config
-        for key in str(path).split("."):
-            found = found.get(key) if isinstance(found, dict) else None
-        if found != wanted:
+        keys = str(path).split(".")
+        while keys and isinstance(found, dict):
+            found = found.get(keys.pop(0))
+        if (None if keys else found) != wanted:
             raise Absent(f"It is about {path} = {wanted}, and this run has {found}")

@@ -102,6 +102,13 @@ class Sample:
         return happens
 
     @cached_property
+    def largest(self) -> float:
+        """The largest finite value of any method at any point, or 0."""
+        ids = self.ids.values.ravel()
+        parts = (self.table.rows(ids[block]) for block in blocks(len(ids), self.length))
+        return max(float(values.max(where=np.isfinite(values), initial=0)) for values in parts)
+
+    @cached_property
     def _counts(self) -> tuple[np.ndarray, np.ndarray]:
         return np.count_nonzero(self.status == Status.OK.value, -1), np.count_nonzero(
             is_failure(self.status), -1
@@ -178,21 +185,23 @@ class Reader:
         return self.info.metrics.get(name, SECONDS)
 
     def sample(self, name: str, *, raw: bool = False) -> Sample:
-        """Read a metric; with `raw`, its values even if its aggregate is a function."""
-        metric = self.metric(name)
-        key = (name, metric.aggregate == "function" and not raw)
+        """Read a metric: a function's replicates, the magnitudes for an RMS, or with `raw` the stored values."""
+        aggregate = self.metric(name).aggregate
+        key = (name, aggregate in ("function", "rms") and not raw)
         if key not in self._recent:
             self._recent.clear()
-            self._recent[key] = self._replicates(name) if key[1] else self._values(name)
+            resampled = key[1] and aggregate == "function"
+            self._recent[key] = self._replicates(name) if resampled else self._values(name, magnitudes=key[1])
         return self._recent[key]
 
-    def _values(self, name: str) -> Sample:
+    def _values(self, name: str, *, magnitudes: bool) -> Sample:
         metric = self.metric(name)
         array = self.results[name].transpose(*self.dims, "realization", ...)
         lead = len(self.dims)
         table = Table((*array.shape[:lead], *array.shape[lead + 1 :], array.shape[lead]))
         for slab in _slabs(array, lead + 1):
             values = np.moveaxis(load(array[slab]), lead, -1)
+            values = np.abs(values) if magnitudes else values
             if metric.pad == "last":
                 values = hold_last(values, range(lead, values.ndim - 1))
             usable = self.status[slab] == Status.OK.value

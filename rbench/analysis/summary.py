@@ -82,6 +82,10 @@ def describe_rows(
         elif sample.is_rate:
             low, high = np.where(count > 1, rate_interval(value, count, alpha), np.nan)
             dominated[:] = False
+        elif (never := (estimate.se == 0) & (value == 0)).any():  # as a bit error rate at a high SNR
+            high = np.where(
+                never, sample.largest * rate_interval(np.zeros(value.shape), count, alpha)[1], high
+            )
     low, high = keep_in_range(value, low, high, metric, least >= 0)
     return {
         "value": value,

@@ -112,6 +112,12 @@ def test_a_verdict_comes_with_the_deciding_numbers(data):
     assert (row.value, row.target_value) == pytest.approx(means.sel(estimator=["new", "base"]).values)
 
 
+def test_a_claim_about_other_data_names_this_runs(data):
+    assert verdict(data, "below: 9, given: {problem.dataset.name: faces}").note.endswith(
+        "this run has digits"
+    )
+
+
 def test_a_bump_contradicts_a_trend():
     values = np.random.default_rng(1).normal(np.c_[[5, 3, 4, 1]], 0.1, (4, 20))
     row = verdict(results({"a": values}, grid={"n": range(4)}), "falls: n")

@@ -72,6 +72,29 @@ def test_rates_have_wilsons_interval_even_if_none_or_all_succeed():
     np.testing.assert_allclose(np.c_[summary.low, summary.high], expected, atol=1e-12)
 
 
+def test_a_point_without_any_error_still_has_an_interval():
+    summary = analysis.aggregate(studies([np.zeros(50), np.linspace(0, 0.25, 50)]))
+    assert summary.high[0, 0] == pytest.approx(
+        0.25 * stats.binomtest(0, 50).proportion_ci(method="wilson").high
+    )
+
+
+def test_the_signs_of_errors_do_not_matter_to_an_rms():
+    errors = np.random.default_rng(0).normal(size=(2, 3, 200)) * [[[1]], [[2]]]
+    signed, magnitudes = (
+        analysis.leaderboard(
+            results(
+                {"a": values[0], "b": values[1]},
+                grid={"n": [1, 2, 3]},
+                metric={"aggregate": "rms"},
+                status={"b": np.where(np.arange(200) < 3, 2, 1)},
+            )
+        )
+        for values in (errors, abs(errors))
+    )
+    assert signed.equals(magnitudes) and set(signed.rule) == {"geometric"}
+
+
 def test_exact_values_are_no_rate():
     assert one(np.zeros(50)).high == 0
     summary = analysis.aggregate(studies([np.ones(50), np.linspace(0, 1, 50)], metric={"range": [0, 1]}))
