@@ -3,6 +3,7 @@
 import math
 import traceback
 from collections.abc import Callable
+from contextvars import copy_context
 from time import monotonic, perf_counter, process_time
 from typing import Any
 
@@ -200,7 +201,7 @@ class Evaluator:
         try:
             keywords, own_data = caller.keywords(point, realization, self._seeded, data, truth), isolate(data)
             start = perf_counter()
-            estimate = caller.function(own_data, **keywords)
+            estimate = copy_context().run(caller.function, own_data, **keywords)  # confines `np.seterr`
             taken = perf_counter() - start
         except _CAUGHT as error:
             return None, math.nan, error

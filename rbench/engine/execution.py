@@ -43,6 +43,8 @@ def begin(
             stored = prepared.stored_catalog() or stored
             if damaged := discard_damage(out, stored):
                 display.note(f"Damaged, and so computed again: {', '.join(damaged[:5])}.", "yellow")
+        else:
+            records.check_unclaimed(out)
         catalog, reasons = prepared.extended(stored)
         info = describe_study(prepared.bound, prepared.options, catalog)
         info.notes[:0] = prepared.data_notes()
@@ -154,4 +156,4 @@ def _write_records(prepared: Prepared, cluster: Cluster, config: str, display: D
             display.note(f"Since the last run {'; '.join(changes)}. Stored results are kept.", "yellow")
     records.add_provenance(out, record)
     write_atomically(out / records.BUNDLE, pickle.dumps((prepared.bundle, prepared.options.timeout)))
-    write_atomically(out / "study.yaml", config.encode())
+    write_atomically(out / records.RESOLVED, config.encode())

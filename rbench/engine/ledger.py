@@ -39,7 +39,7 @@ class Ledger:
 
         Return each such method with a point at which it was stopped, or None for everywhere.
         """
-        worked = self._succeeded.any(axis=1)
+        worked = np.asarray(self._succeeded.any(axis=1))
         hopeless = ~self._succeeded & (self._failures >= _FAILURES_TO_STOP)
         enough = np.clip(self.allowed.shape[1], _FAILURES_TO_STOP, _MAX_FAILURES_TO_STOP)
         hopeless[~worked & (self._failures.sum(axis=1) >= enough)] = True

@@ -9,16 +9,29 @@ from typing import Any
 
 import numpy as np
 
+from rbench.errors import InputError
 from rbench.files import write_atomically
 from rbench.store.catalog import Catalog
 from rbench.store.cells import Result
-from rbench.store.layout import Layout
+from rbench.store.layout import OUTCOMES, Layout
 from rbench.study.fingerprint import digest
 from rbench.study.grid import Label, label_text
 
 FAULTS = "failures.jsonl"
 PROVENANCE = "provenance.json"
 BUNDLE = "replay.pickle"
+RESOLVED = "resolved.yaml"
+
+
+def check_unclaimed(out: Path) -> None:
+    """Refuse a folder without results in which a run would replace files that are not rbench's."""
+    if (out / OUTCOMES).exists() or (out / BUNDLE).exists():
+        return
+    for name in (RESOLVED, PROVENANCE, FAULTS, "report", "aggregates"):
+        if (out / name).exists():
+            raise InputError(
+                f"{out} holds no results, and a run would write over its {name}. Choose a new folder as `out`."
+            )
 
 
 def forget_all(out: Path) -> None:

@@ -132,8 +132,8 @@ def _functions(study: Study) -> list[Any]:
 
 def _changed(name: str) -> InputError:
     return InputError(
-        f"{name} is not what its file now says: it was edited or replaced after it was imported. "
-        "Reload the module (or restart the notebook), and run again."
+        f"{name} is not what its file now says. If you edited the file, reload the module (or restart the "
+        "notebook). If the program sets it while running, pass that value as a setting instead."
     )
 
 

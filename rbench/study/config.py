@@ -220,7 +220,9 @@ def _parse(key: str, text: str, *, as_list: bool) -> Any:
         )
     if text.startswith(("[", "{")):
         text = re.sub(r"([{,]\s*[\w.]+):(?=\S)", r"\1: ", text) if "{" in text else text  # Hydra allows {a:1}
-    elif not text.startswith(("'", '"')) and (key in _TEXT_KEYS or not re.fullmatch(r"[-+.\w]+", text)):
+    elif not text.startswith(("'", '"')) and (
+        key in _TEXT_KEYS or not re.fullmatch(r"[-+\N{MINUS SIGN}.\w]+", text)
+    ):
         return text
     try:
         return parse_yaml(text)

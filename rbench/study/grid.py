@@ -1,6 +1,7 @@
 """The grid: a product of labelled axes. A point is an index into that product, in C order."""
 
 import math
+import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -12,6 +13,7 @@ from rbench.study import checks
 from rbench.study.model import Axis
 
 MAX_POINTS = 100_000
+_SEQUENCE = re.compile(r"[-+\d.e]+([,;:\s]+[-+\d.e]+)+|[\w.]*(linspace|logspace|geomspace|arange)\(.*")
 Label = bool | int | float | str
 
 
@@ -115,6 +117,18 @@ def _label(where: str, value: Any) -> Label:
     )
 
 
+def _check_typing(where: str, values: list[Any]) -> None:
+    """Refuse text that was meant as numbers. Once stored, it would turn the whole coordinate into text."""
+    has_numbers = any(type(value) in (int, float) for value in values)
+    for text in (value for value in values if isinstance(value, str)):
+        mistyped = has_numbers and re.match(r"[-+.]*\d", text)
+        if mistyped or ((has_numbers or len(values) == 1) and _SEQUENCE.fullmatch(text)):
+            raise InputError(
+                f"{where} holds the text {text!r}. Write numbers as [0.5, 1, 2] or range(0, 21, 5). "
+                "If it is meant as text, label the values: {values: {label: value}}."
+            )
+
+
 def _build_axis(name: str, axis: Any) -> GridAxis:
     checks.axis_name(name)
     where = f"grid.{name}"
@@ -127,6 +141,7 @@ def _build_axis(name: str, axis: Any) -> GridAxis:
         names, values = list(axis.values), list(axis.values.values())
     else:
         names = values = checks.listed(axis.values)
+        _check_typing(where, values)
     if not values:
         raise InputError(f"{where} has no values. Give it at least one, or remove it.")
     columns = {name: values}

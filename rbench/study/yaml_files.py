@@ -33,7 +33,7 @@ class _Loader(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
     def construct_number(self, node: Any) -> int | float:
-        text = node.value.replace("_", "").lower()
+        text = node.value.replace("_", "").replace("\N{MINUS SIGN}", "-").lower()
         if text.lstrip("+-").isdigit():
             return int(text)
         number = float(text.replace(".inf", "inf").replace(".nan", "nan"))
@@ -41,8 +41,11 @@ class _Loader(yaml.SafeLoader):
         return int(number) if "e" in text and number.is_integer() and abs(number) < 2**31 else number
 
 
-_NUMBER = r"[-+]?(\d[\d_]*\.?[\d_]*|\.\d[\d_]*)([eE][-+]?\d+)?$|[-+]?\.(inf|Inf|INF)$|\.(nan|NaN|NAN)$"
-_Loader.add_implicit_resolver("!number", re.compile(_NUMBER), list("-+.0123456789"))
+_SIGNS = "-+\N{MINUS SIGN}"  # the last comes with numbers pasted from a paper
+_NUMBER = (
+    rf"[{_SIGNS}]?((\d[\d_]*\.?[\d_]*|\.\d[\d_]*)([eE][{_SIGNS}]?\d+)?|\.(inf|Inf|INF))$|\.(nan|NaN|NAN)$"
+)
+_Loader.add_implicit_resolver("!number", re.compile(_NUMBER), list(f"{_SIGNS}.0123456789"))
 _Loader.add_implicit_resolver(
     "tag:yaml.org,2002:bool", re.compile("(true|false)$", re.IGNORECASE), list("tTfF")
 )

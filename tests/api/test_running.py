@@ -183,6 +183,11 @@ def test_random_methods_do_not_depend_on_each_other_or_on_batches(run, project):
         np.testing.assert_array_equal(apart, together.sel(estimator=names))
 
 
+def test_one_methods_numpy_error_settings_do_not_reach_another(run):
+    methods = {"strict": lambda x: len(np.seterr(under="raise")), "tiny": lambda x: np.exp(x - 1e4).sum()}
+    assert (run(Study(normal, methods=methods, metrics={"x": itself})).status == 1).all()
+
+
 def test_objects_that_hold_the_global_generator_still_get_new_numbers(run):
     from random import gauss
 

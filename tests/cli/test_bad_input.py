@@ -51,6 +51,9 @@ def refusal(project, capsys, *words):
         ("grid.nn=[1]", "no function takes the grid axis 'nn'. The problem takes n, df. Did you mean 'n'?"),
         ("grid.n=[5,5.0]", "twice"),
         ("grid.n=[]", "no values"),
+        ("grid.n=[5,2o]", "holds the text '2o'"),
+        ("grid.n=0:5:20", "range(0, 21, 5)"),
+        ("grid.n=np.linspace(1,9,5)", "holds the text"),
         ("grid.n=[1,2", "cannot read the value"),
         ("grid.n=range(1000) grid.df=range(1000)", "above the limit of 100,000"),
         ("grid.method=[a]", "keyword of xarray"),
@@ -81,6 +84,7 @@ def test_overrides(project, capsys, words, cause):
     [
         ("toy.yaml", "  median:", "  mean:", "line 6: the key 'mean' is given twice"),
         ("toy.yaml", "  median:", "\tmedian:", "not tabs"),
+        ("toy.yaml", "[5, 20]", "[5 20]", "holds the text '5 20'"),
         ("toy.yaml", "metrics:", "metric:", "Did you mean 'metrics'?"),
         ("toy.yaml", "{_target_: numpy.mean}", "{target: numpy.mean}", "`_target_`"),
         ("toy.yaml", "numpy.mean", "numpy.mean, axis: ${problem.n}", "in quotes"),
@@ -91,6 +95,12 @@ def test_overrides(project, capsys, words, cause):
 def test_files(project, capsys, file, old, new, cause):
     project.replace(file, old, new)
     assert cause in refusal(project, capsys, "toy.yaml")
+
+
+@pytest.mark.parametrize("name", ["report", "provenance.json"])
+def test_an_out_with_the_users_own_files(project, capsys, name):
+    project.write(name, "mine")
+    assert f"write over its {name}" in refusal(project, capsys, "toy.yaml", "out=.")
 
 
 @pytest.mark.parametrize(

@@ -32,7 +32,7 @@ def stamps(out):
             out / "results.zarr.new",
             out / "results.zarr",
             out / "outcomes.zarr",
-            out / "study.yaml",
+            out / "resolved.yaml",
         )
     ]
 

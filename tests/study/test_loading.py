@@ -21,6 +21,7 @@ def settings(project, *words, point=0):
         ("1e12", 1e12),
         ("2.0", 2.0),
         ("010", 10),
+        ("\N{MINUS SIGN}2.5", -2.5),
         ("12:00:00", "12:00:00"),
         ("no", "no"),
         ("TRUE", True),
