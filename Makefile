@@ -10,7 +10,7 @@ run: $(VENV)/.installed
 	$(BIN)/python -m rbench +exp=dl1tucker $(ARGS)
 
 test: $(VENV)/.installed-test
-	$(BIN)/python -m pytest -n auto --maxprocesses 4 --dist loadfile $(ARGS)
+	$(BIN)/python -m pytest -n 3 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: $(VENV)/.installed-lint
 	$(BIN)/ruff check .

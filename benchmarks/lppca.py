@@ -1,6 +1,7 @@
 """Exact Lp-PCA against the same search through cvxpy."""
 
 import itertools
+import warnings
 
 import cvxpy as cp
 import numpy as np
@@ -55,5 +56,6 @@ def rows(dim, samples, p, rank=1, count=2):
 
 
 if __name__ == "__main__":
+    warnings.filterwarnings("ignore", "Solution may be inaccurate")  # cvxpy, on empty cells
     cases = [(7, 7, 0.25), (7, 7, 0.5), (7, 7, 0.8), (3, 25, 0.5, 1, 1), (12, 10, 0.5, 1, 1), (3, 5, 0.75, 2)]
     show("Exact Lp-PCA against cvxpy with Clarabel", [row for case in cases for row in rows(*case)])

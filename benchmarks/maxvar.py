@@ -10,23 +10,21 @@ from benchmarks.timing import best_seconds, show
 from rbench.suites import maxvar
 from tests.reference import maxvar as literal
 
+DENSE, SPARSE, RIDGE = maxvar.dense_problem, maxvar.sparse_problem, {"ridge": 0.1}
 CASES = [  # problem, its settings, rank, the method's settings
-    (maxvar.dense_problem, {}, 5, {"ridge": 0.1, "max_iterations": 300}),
-    (maxvar.dense_problem, {}, 5, {"ridge": 0.1, "inner_steps": 10, "max_iterations": 100}),
+    (DENSE, {}, 5, RIDGE),
+    (DENSE, {}, 5, RIDGE | {"inner_steps": 10}),
     (
-        maxvar.dense_problem,
+        DENSE,
         {"entities": 150, "features": 60, "factors": 60, "outliers": 60, "noise_std": 1},
         10,
-        {"l21": 0.5, "max_iterations": 500},
+        {"l21": 0.5},
     ),
-    (maxvar.dense_problem, {"entities": 4000, "features": 600}, 8, {"ridge": 0.1, "max_iterations": 100}),
-    (maxvar.sparse_problem, {"features": 2000}, 5, {"ridge": 0.1, "max_iterations": 100}),
-    (
-        maxvar.sparse_problem,
-        {"features": 50_000, "entities": 100_000},
-        10,
-        {"ridge": 0.1, "max_iterations": 50},
-    ),
+    (DENSE, {"entities": 4000, "features": 600}, 8, RIDGE),
+    (SPARSE, {"features": 2000}, 5, RIDGE),
+    (SPARSE, {"features": 12_000, "row_nonzeros": 20}, 7, {"nonneg": True}),
+    (SPARSE, {"features": 50_000, "entities": 100_000}, 5, RIDGE),
+    (SPARSE, {"features": 50_000, "entities": 100_000}, 10, RIDGE),
 ]
 
 
@@ -37,13 +35,13 @@ def compare(problem, sizes, rank, settings):
     init = literal.polar(rng.standard_normal((entities, rank))), [np.zeros((features, rank))] * len(views)
     results = {}
     seconds = best_seconds(
-        lambda: results.update(ours=maxvar.altmaxvar(views, rank, init=init, **settings)),
-        lambda: results.update(peer=literal.altmaxvar(views, init, **settings)),
+        lambda: results.update(ours=maxvar.altmaxvar(views, rank, init=init, max_iterations=100, **settings)),
+        lambda: results.update(peer=literal.altmaxvar(views, init, max_iterations=100, **settings)),
     )
     np.testing.assert_allclose(results["ours"].common, results["peer"][0], atol=1e-8)
     np.testing.assert_allclose(results["ours"].costs, results["peer"][2], rtol=1e-8)
     kind = problem.__name__.removesuffix("_problem")
-    return f"{kind} {entities} x {features}, rank {rank}, {' '.join(list(settings)[:-1])}", *seconds, 2
+    return f"{kind} {entities} x {features}, rank {rank}, {' '.join(settings)}", *seconds, 2
 
 
 def at_scale():
@@ -59,5 +57,5 @@ def at_scale():
 
 
 if __name__ == "__main__":
-    show("AltMaxVar", [compare(*case) for case in CASES])
+    show("AltMaxVar, 100 iterations and setup", [compare(*case) for case in CASES])
     at_scale()

@@ -1,31 +1,69 @@
-"""The tensor suite against plain NumPy and tensorly: `python -m benchmarks.tucker [section ...]`."""
+"""The tensor suite against plain NumPy and tensorly: `python -m benchmarks.tucker [section ...]`.
+
+The NumPy peers are the oracles of the tests, whose mode products are single matrix products without copies.
+Except in the tracker's section, both sides start from the same bases and must reach the same answer.
+"""
 
 import sys
 from functools import partial
 
 import numpy as np
+from tensorly.decomposition import tucker as tensorly_tucker
 
 from benchmarks.timing import best_seconds, show
-from rbench.suites.tucker import streams
+from rbench.suites import tucker
+from rbench.suites.tucker import streams, tensors
 from tests.reference import tucker as plain
+
+TENSORS = [  # shape, ranks, standard deviation of the core, number of outliers
+    ((10, 15, 10, 15, 10), (6, 6, 4, 4, 4), 3, 300),  # Figure 2.9
+    ((5, 5, 5), (2, 2, 2), 10, 2),
+    ((20, 20, 20), (4, 4, 4), 10, 10),
+    ((24, 57, 86), (5, 8, 8), 15, 100),
+    ((30, 30, 30, 30), (3, 3, 3, 3), 50, 500),
+    ((100, 100, 100), (15, 15, 15), 15, 1000),
+    ((200, 200, 200), (10, 10, 10), 60, 3000),
+]
+
+
+def race(ours, peer, same, budget_seconds=0.3):
+    """Time both, and check their results against each other."""
+    results = {}
+    times = best_seconds(
+        lambda: results.update(ours=ours()),
+        lambda: results.update(peer=peer()),
+        budget_seconds=budget_seconds,
+    )
+    if not same(results["ours"], results["peer"]):
+        raise RuntimeError("The two sides disagree.")
+    return times
+
+
+def same_spans(fit, factors):
+    return all(np.allclose(U @ U.T, V @ V.T, atol=1e-6) for U, V in zip(fit.factors, factors, strict=True))
+
+
+def cases():
+    for shape, ranks, core_std, outliers in TENSORS:
+        X, _ = tensors.problem(np.random.default_rng(1), shape, ranks, core_std, outliers, outlier_std=20)
+        yield f"{'x'.join(map(str, shape))}, ranks {ranks}", X, ranks, tucker.hosvd(X, ranks)
 
 
 def tracker():
-    """Dynamic L1-Tucker with bit flipping, against a NumPy tracker with the cheaper fixed-point iteration."""
     rows = []
     for order, dim, rank, memory, snr_db in [
         (3, 10, 3, 12, -6),  # Figure 2.26
-        (3, 10, 5, 10, 0),  # Figures 2.21-2.24
         (2, 8, 2, 5, 0),
-        (2, 30, 4, 12, -6),
-        (2, 100, 8, 10, -6),
-        (2, 200, 3, 10, -10),
         (3, 6, 1, 8, -6),
+        (2, 30, 4, 12, -6),
+        (4, 8, 2, 12, -10),
+        (5, 5, 2, 6, -6),
+        (4, 10, 3, 8, -10),
+        (3, 10, 5, 10, 0),  # Figures 2.21-2.24
         (3, 20, 4, 12, -10),
         (3, 40, 3, 6, -15),
-        (4, 8, 2, 12, -10),
-        (4, 10, 3, 8, -10),
-        (5, 5, 2, 6, -6),
+        (2, 100, 8, 10, -6),
+        (2, 200, 3, 10, -10),
     ]:
         rng = np.random.default_rng(1)
         stream, _ = streams.problem(rng, order, dim, rank, 100, snr_db, change_after=70, outlier_at=45)
@@ -35,9 +73,71 @@ def tracker():
             budget_seconds=0.3,
         )
         rows.append((f"{dim}^{order}, rank {rank}, memory {memory}", *times, 10))
-    show("Dynamic L1-Tucker, 100 measurements", rows)
+    show("Dynamic L1-Tucker with bit flipping, against NumPy with the cheaper fixed-point iteration", rows)
+
+
+def l1hosvd():
+    rows = []
+    for name, X, ranks, start in cases():
+        ours = partial(tucker.l1hosvd, X, ranks, init=start.factors)
+        rows.append((name, *race(ours, partial(plain.l1hosvd, X, start.factors), same_spans), 5))
+    show("L1-HOSVD against NumPy", rows)
+
+
+def l1hooi():
+    rows = []
+    for name, X, ranks, start in cases():
+        ours = partial(tucker.l1hooi, X, ranks, init=start.factors)
+        peer = partial(plain.alternate, X, start.factors, plain.fixed_point)
+        rows.append((name, *race(ours, peer, same_spans), 2))
+    show("L1-HOOI against NumPy", rows)
+
+
+def hooi():
+    rows = []
+    for name, X, ranks, start in cases():
+        ours = partial(tucker.hooi, X, ranks, init=start.factors, tol=0, max_sweeps=3)
+        peer = partial(tensorly_tucker, X, list(ranks), init=start, tol=0, n_iter_max=3)
+        rows.append((name, *race(ours, peer, lambda fit, theirs: same_spans(fit, theirs.factors)), 3))
+    show("Three sweeps of HOOI against tensorly", rows)
+
+
+def bit_flip():
+    rows = []
+    for size, count, rank in [
+        (5, 25, 2),
+        (10, 117, 3),
+        (10, 400, 1),
+        (20, 400, 4),
+        (200, 100, 10),
+        (30, 200, 6),
+    ]:
+        rng = np.random.default_rng(1)
+        X = rng.standard_normal((size, count))
+        start = tucker.pca(X, rank)
+        ours, peer = partial(tucker.l1pca, X, rank, init=start), partial(plain.bit_flip, X, start)
+        times = race(ours, peer, lambda Q, theirs: np.allclose(Q, theirs[0]), budget_seconds=0.1)
+        rows.append((f"{size}x{count}, rank {rank}", *times, 50))
+    show("Bit flipping against a batched SVD of every flip", rows)
+
+
+def exact():
+    rng, rows = np.random.default_rng(1), []
+    for name, X in [
+        ("20x20x14 (Figure 2.5)", tensors.matrices(rng)[0]),
+        *(
+            (f"{d}x{m}x{n}, noise", rng.standard_normal((d, m, n)))
+            for d, m, n in [(20, 20, 14), (5, 5, 16), (8, 30, 12), (50, 50, 13)]
+        ),
+    ]:
+        ours, peer = partial(tucker.l1tucker2_exact, X), partial(plain.best_l1tucker2_norm, X)
+        rows.append(
+            (name, *race(ours, peer, lambda fit, norm: np.isclose(np.abs(fit.core).sum(), norm)), 100)
+        )
+    show("Exact rank-1 L1-Tucker2 against one SVD (values only) for each sign pattern", rows)
 
 
 if __name__ == "__main__":
-    for name in sys.argv[1:] or ["tracker"]:
-        globals()[name]()
+    sections = {section.__name__: section for section in (tracker, l1hosvd, l1hooi, hooi, bit_flip, exact)}
+    for name in sys.argv[1:] or sections:
+        sections[name]()

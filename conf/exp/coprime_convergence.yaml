@@ -29,7 +29,7 @@ labels:
   toeplitz: Q (Toeplitz)
   semidefinite: R (semidefinite)
   corrected: P (corrected)
-  norm: Squared norm, as a share of the start's
+  norm: Relative squared norm
   rise: Largest rise of the norm
   nmse: NMSE of Z
   rmse: RMSE (degrees)

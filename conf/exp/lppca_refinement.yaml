@@ -39,8 +39,8 @@ labels:
   small: D = 3, K = 2
   large: D = 4, K = 3
   iteration: Iteration
-  projected_ratio: Share of the bound, W
-  iterate_ratio: Share of the bound, Q
+  projected_ratio: W over the bound
+  iterate_ratio: Q over the bound
   stiefel_distance: Distance of Q from orthonormal
   draws: Draws for one loose relaxation
 figures:
@@ -50,6 +50,8 @@ figures:
     lines: [metric]
     facet: [size, p]
     methods: [tau_k, tau_2k]
+    ylabel: Share of the bound
+    ylim: [0.989, 1.001]
     caption: >-
       The objective of the iterates Q and of their orthonormal projections W, as a share of the relaxed bound
       (Figures 3.9a-3.14a). The first W is the Procrustes solution.

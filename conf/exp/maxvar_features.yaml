@@ -2,7 +2,7 @@ description: Which MAX-VAR regulariser keeps outlying features out of the common
 source: Modelled on Fu et al. 2017
 notes:
   - This study is modelled on the paper and is not a reproduction. Its data and its three metrics are reconstructions.
-  - AltMaxVar starts from MVLSA and stops at 500 iterations, before it converges.
+  - The methods named after a regulariser are AltMaxVar. It starts from MVLSA and stops at 500 iterations, before it converges.
   - Without a ridge the optimum is not unique here, so the values of the exact solution depend on the SVD routine.
 
 vars: {rank: 10, view_rank: 50}
@@ -46,19 +46,19 @@ labels:
   exact: Exact
   exact_ridge: Exact, ridge 1
   mvlsa: MVLSA
-  ridge: AltMaxVar, ridge 1
-  l21_weak: AltMaxVar, L2,1 0.1
-  l21: AltMaxVar, L2,1 0.5
-  l21_strong: AltMaxVar, L2,1 1
-  ridge_l21: AltMaxVar, ridge 1 and L2,1 0.5
-  nonneg: AltMaxVar, nonnegative
-  fit: Misfit of the clean features
-  leak: Energy from outlying features
-  kept: Share of outlying features kept
+  ridge: Ridge 1
+  l21_weak: L2,1 0.1
+  l21: L2,1 0.5
+  l21_strong: L2,1 1
+  ridge_l21: Ridge 1, L2,1 0.5
+  nonneg: Nonnegative
+  fit: Misfit
+  leak: Outlier energy
+  kept: Outliers kept
 
 figures:
   selection: {y: [fit, leak], log: y, caption: What the clean features fail to explain and what the outlying ones add.}
-  kept: {y: kept, caption: Outlying features with a nonzero weight.}
+  kept: {y: kept, caption: Share of the outlying features with a nonzero weight.}
 
 claims:
   - text: The L2,1 penalty suppresses outlying features.
@@ -67,4 +67,4 @@ claims:
     below: [exact, exact_ridge, mvlsa]
   - {text: A strong one drops over 90% of them., metric: kept, method: l21_strong, below: 0.1}
   - {text: A weak one fits the clean features best., method: l21_weak, below: others}
-  - {text: With a ridge alone AltMaxVar fits as the exact solution does (within 5%)., method: ridge, about: exact_ridge}
+  - {text: With a ridge alone 500 iterations fit as the exact solution does (within 5%)., method: ridge, about: exact_ridge}

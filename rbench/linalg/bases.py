@@ -113,6 +113,16 @@ def orthonormalize(basis: np.ndarray, start: int) -> None:
 
 
 @leaf
+def is_orthonormal(basis: np.ndarray, tolerance: float) -> bool:
+    """Whether every product of two rows is within `tolerance` of the identity's entry."""
+    for i in range(len(basis)):
+        for j in range(i + 1):
+            if not abs(_row_product(basis, i, j) - (i == j)) <= tolerance:
+                return False
+    return True
+
+
+@leaf
 def _deflate(basis: np.ndarray, row: int, count: int) -> None:
     """Remove from one row its parts along the first `count`, which are orthonormal."""
     size = basis.shape[1]

@@ -42,11 +42,11 @@ def symmetric_eigen(C: np.ndarray, values: np.ndarray, vectors: np.ndarray, work
             vectors[row, i] = 1.0 if i == work[1, row] else 0.0
     for step in range(end - 1, size - 1, -1):
         at = np.uintp(step)
-        i, cosine, sine = np.uintp(work[0, at]), work[1, at], work[2, at]
-        after = i + np.uintp(1)
+        here, cosine, sine = np.uintp(work[0, at]), work[1, at], work[2, at]
+        after = here + np.uintp(1)
         for row in range(vectors.shape[0]):
-            a, b = vectors[row, i], vectors[row, after]
-            vectors[row, i], vectors[row, after] = cosine * a + sine * b, cosine * b - sine * a
+            a, b = vectors[row, here], vectors[row, after]
+            vectors[row, here], vectors[row, after] = cosine * a + sine * b, cosine * b - sine * a
     for last in range(2, size):
         for row in range(vectors.shape[0]):
             along = 0.0
@@ -105,8 +105,8 @@ def _diagonalize(d: np.ndarray, work: np.ndarray) -> int:
     """
     size = d.size
     negligible = 0.0
-    for i in range(size):
-        negligible = max(negligible, EPSILON * (abs(d[i]) + abs(work[0, i])))
+    for row in range(size):
+        negligible = max(negligible, EPSILON * (abs(d[row]) + abs(work[0, row])))
     end = size
     for first in range(size - 1):
         while abs(work[0, first]) > negligible:

@@ -10,13 +10,15 @@ LLVM maps them onto whatever registers the processor has.
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, register_model
+from numba.extending import models, register_model
 
 from rbench.compiled import kernel
 
 WIDTH = 8  # lanes of float64
+
+intrinsic: Any = extending.intrinsic  # its annotations keep the `typing` parameter, which callers do not pass
 
 # For a kernel that neither makes nor returns an array. Counting references can take longer than its work.
 leaf = kernel(_nrt=False, error_model="numpy", no_cfunc_wrapper=True)

@@ -4,17 +4,16 @@ Large products go to BLAS. Small and thin ones are done here, as a BLAS call wou
 """
 
 import math
-from typing import Any
 
 import numpy as np
 
 from rbench.compiled import kernel
 from rbench.linalg.lanes import WIDTH, entry, fma, leaf, load, prefetch, store, total, width, zeros
 
-BLAS_ROWS = 13  # from this many rows on both sides, BLAS repays the packing of its operands
+BLAS_ROWS = 25  # from this many rows on both sides, BLAS repays the packing of its operands
 BLAS_ENTRIES = 2**12
-CACHE_ENTRIES = 2**15
-MEMORY_ENTRIES = 2**20  # a larger array is taken to be out of cache
+CACHE_ENTRIES = 2**14
+MEMORY_ENTRIES = 2**18  # a larger array is taken to be out of cache
 PANEL, BAND = 2048, 10  # the processor fetches ahead along only so many rows at once
 
 Span = tuple[int, int]
@@ -72,7 +71,7 @@ def multiply(A: np.ndarray, X: np.ndarray, out: np.ndarray) -> None:
     large = depth * columns > CACHE_ENTRIES and columns > 4 * WIDTH
     batches = X.shape[0] // depth
     group = 1 if large else batches if X.size <= CACHE_ENTRIES else max(CACHE_ENTRIES // (depth * columns), 2)
-    batch = j = k = first = np.intp(0)
+    batch = j = k = first = int(np.intp(0))
     while batch < batches:
         k_end, j_end = (min(k + BAND, depth), min(j + PANEL, columns)) if large else (depth, columns)
         block = (batch, min(batch + group, batches)), (k, k_end), (j, j_end)
@@ -104,6 +103,12 @@ def _multiply_rows(
     batches, band, panel = block
     rows, depth = A.shape
     columns = X.shape[1]
+    # Each set of rows fetches its share of the next block, so that memory is never idle.
+    length = band[1] - band[0]
+    fetch_from = fetch_to = 0
+    if X.size > MEMORY_ENTRIES:
+        ahead = band[0] + length * (batches[1] - batches[0])
+        fetch_from, fetch_to = ahead + length * first // rows, ahead + length * (first + height) // rows
     batch, j = batches[0], panel[0]
     while batch < batches[1]:
         source0, target0, count0 = batch * depth * columns + j, batch * rows * columns + j, panel[1] - j
@@ -112,10 +117,9 @@ def _multiply_rows(
         if batch == batches[1]:
             source1, target1, count1 = source0, target0, 0
         batch, j = (batch, j + width(X)) if count1 > width(X) else (batch + 1, panel[0])
-        if not first and X.size > MEMORY_ENTRIES:
-            for k in range(band[1], 2 * band[1] - band[0]):  # the next band, or the next batch
-                prefetch(X, source0 + k * columns)
-                prefetch(X, source1 + k * columns)
+        for k in range(fetch_from, fetch_to):
+            prefetch(X, source0 + k * columns)
+            prefetch(X, source1 + k * columns)
         a0 = a1 = b0 = b1 = c0 = c1 = d0 = d1 = load(X, 0, 0)
         for k in range(band[0], band[1]):
             x0, x1 = load(X, source0 + k * columns, count0), load(X, source1 + k * columns, count1)
@@ -169,17 +173,6 @@ def multiply_transposed(A: np.ndarray, B: np.ndarray, out: np.ndarray) -> None:
             out[b, x], out[b, y], out[b, z] = total(bx), total(by), total(bz)
 
 
-@kernel(inline="always")
-def weighted_rows(weights: np.ndarray, row: int, X: np.ndarray, column: int) -> Any:
-    """One register of `weights[row] @ X`, from `column` on."""
-    sums = zeros()
-    for k in range(X.shape[0]):
-        sums = fma(
-            entry(weights, row * X.shape[0] + k), load(X, k * X.shape[1] + column, X.shape[1] - column), sums
-        )
-    return sums
-
-
 @kernel
 def transposed(A: np.ndarray) -> np.ndarray:
     """A contiguous copy of A'."""
@@ -192,7 +185,7 @@ def transposed(A: np.ndarray) -> np.ndarray:
     return out
 
 
-@kernel(inline="always")
+@leaf
 def _trailing_size(shape: np.ndarray, mode: int) -> int:
     size = 1
     for later in range(mode + 1, shape.size):

@@ -5,7 +5,7 @@ from rbench.linalg.products import frobenius, inner, mode_product, multiply_tran
 from tests.reference import tucker as reference
 
 # Between them these take every route: tiles, bands and panels, prefetching, BLAS.
-LARGE = [((23, 2100), 3), ((3, 25, 1500), 5), ((70, 80, 3), 14), ((110, 100, 101), 2)]
+LARGE = [((23, 2100), 3), ((3, 25, 1500), 5), ((70, 80, 3), 27), ((110, 100, 101), 2)]
 
 
 def test_mode_products_and_unfoldings_equal_numpys():
@@ -20,7 +20,7 @@ def test_mode_products_and_unfoldings_equal_numpys():
             assert np.array_equal(unfold(X.ravel(), np.array(shape), mode), reference.unfold(X, mode))
 
 
-@pytest.mark.parametrize(("rows", "columns", "depth"), [(1, 1, 1), (3, 4, 9), (5, 7, 16), (20, 15, 300)])
+@pytest.mark.parametrize(("rows", "columns", "depth"), [(1, 1, 1), (3, 4, 9), (5, 7, 16), (26, 25, 300)])
 def test_a_product_touches_nothing_beyond_its_arrays(rows, columns, depth):
     def fenced(*shape):
         memory = np.full(np.prod(shape) + 40, np.nan)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from rbench.compiled import kernel
 from rbench.errors import InputError
 from rbench.suites.coprime import checks
 
@@ -58,16 +59,15 @@ def coarray(positions: ArrayLike) -> Coarray:
     return _coarray(tuple(positions.tolist()))
 
 
+@kernel
 def toeplitz(lags: np.ndarray) -> np.ndarray:
     """Return Z of (4.6) from its first column, the autocorrelations at lags 0, ..., D - 1."""
-    both = np.concatenate((lags[:0:-1].conj(), lags))
-    both[len(lags) - 1] = lags[0].real
-    return both[_toeplitz_index(len(lags))]
-
-
-@lru_cache(16)
-def _toeplitz_index(size: int) -> np.ndarray:
-    return np.subtract.outer(np.arange(size), np.arange(size)) + size - 1
+    Z = np.empty((len(lags), len(lags)), np.complex128)
+    for i in range(len(lags)):
+        Z[i, i] = lags[0].real
+        for j in range(i):
+            Z[i, j], Z[j, i] = lags[i - j], lags[i - j].conjugate()
+    return Z
 
 
 @lru_cache(64)

@@ -103,8 +103,13 @@ def solve_cell(
             step *= 0.5
         for n in range(samples):
             m[n] = trial[n]
-    if not gap <= 1e-9:
-        raise ArithmeticError("Newton's method did not converge in a cell of the Lp-PCA search.")
+    else:
+        # A cell with no width has no dual solution. Its best point is on a wall, where a neighbour does better.
+        least = np.inf
+        for n in range(samples):
+            least = min(least, signs[n] * row_dot(Y, n, u))
+        if not (gap <= 1e-9 or least < 1e-6):
+            raise ArithmeticError("Newton's method did not converge in a cell of the Lp-PCA search.")
     return score if score > floor + GAP else -np.inf
 
 

@@ -1,7 +1,6 @@
 """Several components at once: the convex relaxation (Algorithm 3.3) and the Stiefel refinement (3.29)."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from math import inf, sqrt
@@ -200,8 +199,7 @@ class _Cells:
         if key not in self._interior:
             count, dim = self.Y.shape
             u, self._interior[key] = np.empty(dim), None
-            with suppress(ArithmeticError):  # a cell as thin as rounding is left to its neighbours
-                score = solve_cell(self.Y, np.full(count, 1 / count), pattern, 0.5, EMPTY, np.ones(count), u)
-                if score > -inf and (pattern * (self.Y @ u)).min() > 0:
-                    self._interior[key] = u * (0.8 / sqrt(self.rank * (u @ u)))
+            score = solve_cell(self.Y, np.full(count, 1 / count), pattern, 0.5, EMPTY, np.ones(count), u)
+            if score > -inf and (pattern * (self.Y @ u)).min() > 0:
+                self._interior[key] = u * (0.8 / sqrt(self.rank * (u @ u)))
         return self._interior[key]

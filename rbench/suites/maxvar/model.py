@@ -56,7 +56,7 @@ def checked_views(views: Sequence[View], rank: int) -> list[View]:
                 f"views[{number}] has {X.shape[0]}."
             )
         X = sparse.csr_array(X, dtype=float) if sparse.issparse(X) else np.ascontiguousarray(X, float)
-        entries = X.data if sparse.issparse(X) else X
+        entries = np.asarray(X.data if sparse.issparse(X) else X)
         if not np.isfinite(entries).all():
             raise InputError(f"There is a NaN or an infinity in views[{number}].")
         if not entries.any():

@@ -64,6 +64,13 @@ def _sparse_product(
 ) -> None:
     """A CSR matrix with its rows in the order `rows`."""
     rank = factor.shape[1]
+    if rank <= WIDTH:  # the loop is short enough for the processor to run ahead unaided
+        for i in range(len(rows)):
+            sums = zeros()
+            for j in range(bounds[i], bounds[i + 1]):
+                sums = fma(entry(values, j), load(factor, np.intp(columns[np.uintp(j)]) * rank, rank), sums)
+            store(out, rows[i] * rank, rank, sums)
+        return
     for k in range(0, rank, 2 * WIDTH):
         count = min(rank - k, 2 * WIDTH)
         for i in range(len(rows)):
@@ -73,11 +80,9 @@ def _sparse_product(
                 _request(factor, np.intp(columns[np.uintp(j + LOOK_AHEAD)]) * rank + k, count)
                 start, value = np.intp(columns[np.uintp(j)]) * rank + k, entry(values, j)
                 low = fma(value, load(factor, start, count), low)
-                if count > WIDTH:
-                    high = fma(value, load(factor, start + WIDTH, count - WIDTH), high)
+                high = fma(value, load(factor, start + WIDTH, count - WIDTH), high)
             store(out, rows[i] * rank + k, count, low)
-            if count > WIDTH:
-                store(out, rows[i] * rank + k + WIDTH, count - WIDTH, high)
+            store(out, rows[i] * rank + k + WIDTH, count - WIDTH, high)
 
 
 @leaf

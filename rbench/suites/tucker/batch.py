@@ -24,11 +24,11 @@ from rbench.suites.tucker.sweeps import (
     SOLVERS,
     SVD,
     TOL,
-    alternate,
     basis_of,
     first_bases,
+    fit_jointly,
+    fit_separately,
     project,
-    refine_mode,
 )
 
 Solver = str | Callable[[np.ndarray, np.ndarray], ArrayLike]
@@ -82,7 +82,7 @@ def hooi(
     """
     flat, layout = _checked(X, ranks)
     packed = _start(flat, layout, init)
-    alternate(flat, layout.shape, layout.ranks, packed, SVD, as_number(tol, "tol"), _sweeps(max_sweeps))
+    fit_jointly(flat, layout, packed, SVD, as_number(tol, "tol"), _sweeps(max_sweeps))
     return _tucker(flat, layout, packed)
 
 
@@ -116,7 +116,7 @@ def l1hooi(
     packed = first_bases(flat, layout, FIXED_POINT, tol) if init is None else layout.pack(init)
     norms = [] if trace is None and code else [_l1_norm(flat, layout, packed)]
     if code:
-        norms += alternate(flat, layout.shape, layout.ranks, packed, code, tol, max_sweeps).tolist()
+        norms += fit_jointly(flat, layout, packed, code, tol, max_sweeps).tolist()
     else:
         for _ in range(max_sweeps):
             for mode in layout.modes:
@@ -198,20 +198,19 @@ def _compiled(solver: Solver) -> int | None:
 def _solve(A: np.ndarray, basis: np.ndarray, solver: Solver) -> None:
     """Fit the rows of `basis`, in place, to the columns of A, by a solver that runs in Python."""
     if callable(solver):
-        basis.flat = Layout.of([len(A)], len(basis)).pack([solver(A, basis.T.copy())], "The solver's result")
+        found = Layout.of([len(A)], len(basis)).pack([solver(A, basis.T.copy())], "The solver's result")
+        basis[:] = found.reshape(basis.shape)
     else:
         exact_l1pca(A, basis)
 
 
 def _refine_modes(flat: np.ndarray, layout: Layout, packed: np.ndarray, solver: Solver, tol: float) -> None:
     code, tol = _compiled(solver), as_number(tol, "tol")
+    if code:
+        fit_separately(flat, layout, packed, code, tol)
+        return
     for mode in layout.modes:
-        if code:
-            refine_mode(flat, layout, packed, mode, code, tol)
-        else:
-            _solve(
-                unfold(flat, layout.shape, mode), basis_of(packed, layout.shape, layout.ranks, mode), solver
-            )
+        _solve(unfold(flat, layout.shape, mode), basis_of(packed, layout.shape, layout.ranks, mode), solver)
 
 
 def _l1_norm(flat: np.ndarray, layout: Layout, packed: np.ndarray) -> float:
@@ -219,7 +218,7 @@ def _l1_norm(flat: np.ndarray, layout: Layout, packed: np.ndarray) -> float:
 
 
 def _first_factor(layout: Layout, packed: np.ndarray) -> np.ndarray:
-    return basis_of(packed, layout.shape, layout.ranks, 0).T.copy()
+    return packed.reshape(-1, layout.shape[0]).T.copy()
 
 
 def _tucker(flat: np.ndarray, layout: Layout, packed: np.ndarray) -> Tucker:

@@ -11,8 +11,8 @@ import numpy as np
 from rbench.compiled import kernel
 from rbench.linalg.bases import gram_svd, inverse_root, numerical_rank, polar, thin_svd
 from rbench.linalg.eigen import eigen_workspace
-from rbench.linalg.lanes import WIDTH, above, fma, leaf, load, lowest_bit, store, zeros
-from rbench.linalg.products import multiply, multiply_transposed, transposed, weighted_rows
+from rbench.linalg.lanes import WIDTH, above, entry, fma, leaf, load, lowest_bit, store, zeros
+from rbench.linalg.products import multiply, multiply_transposed, transposed
 
 MIN_GAIN = 1e-12  # relative to the nuclear norm; a smaller gain may be rounding
 
@@ -39,15 +39,10 @@ def flip_bits(A: np.ndarray, signs: np.ndarray, basis: np.ndarray, max_flips: in
     S, Z, energies = np.empty((rank, size)), np.empty((rank, count)), np.empty(count)
     multiply_transposed(signs, A, S)
     multiply(S, A, Z)  # column k is S x_k; a flip changes one row
-    for k in range(0, count, WIDTH):
-        sums = zeros()
-        for i in range(size):
-            entries = load(A, i * count + k, count - k)
-            sums = fma(entries, entries, sums)
-        store(energies, k, count - k, sums)
+    _column_energies(A, energies)
 
     root, values, vectors = np.empty((rank, rank)), np.empty(rank), np.empty((rank, rank))
-    work, scratch, step = eigen_workspace(rank), np.empty((rank + 3, rank)), np.empty((1, size))
+    work, scratch = eigen_workspace(rank), np.empty((rank + 3, rank))
     bits, bounds = np.empty(signs.size, np.intp), np.empty(signs.size)
     for _ in range(max_flips):
         norm = gram_svd(S, root, values, vectors, work)
@@ -64,15 +59,36 @@ def flip_bits(A: np.ndarray, signs: np.ndarray, basis: np.ndarray, max_flips: in
                 multiply(root, S, basis)
                 return norm
             break
-        row, sample = divmod(bit, count)
-        signs[row, sample] = -signs[row, sample]
-        for i in range(size):
-            step[0, i] = 2.0 * signs[row, sample] * A[i, sample]
-            S[row, i] += step[0, i]
-        for k in range(0, count, WIDTH):
-            at = row * count + k
-            store(Z, at, count - k, fma(1.0, weighted_rows(step, 0, A, k), load(Z, at, count - k)))
+        _flip(A, signs, S, Z, bit)
     return polar(S, basis)
+
+
+@leaf
+def _column_energies(A: np.ndarray, energies: np.ndarray) -> None:
+    size, count = A.shape
+    for k in range(0, count, WIDTH):
+        sums = zeros()
+        for i in range(size):
+            entries = load(A, i * count + k, count - k)
+            sums = fma(entries, entries, sums)
+        store(energies, k, count - k, sums)
+
+
+@leaf
+def _flip(A: np.ndarray, signs: np.ndarray, S: np.ndarray, Z: np.ndarray, bit: int) -> None:
+    size, count = A.shape
+    row, sample = divmod(bit, count)
+    signs[row, sample] = sign = -signs[row, sample]
+    for i in range(size):
+        S[row, i] += 2.0 * sign * entry(A, i * count + sample)
+    for k in range(0, count, 2 * WIDTH):
+        at, left, first, second = row * count + k, count - k, zeros(), zeros()
+        for i in range(size):
+            weight = entry(A, i * count + sample)
+            first = fma(weight, load(A, i * count + k, left), first)
+            second = fma(weight, load(A, i * count + k + WIDTH, left - WIDTH), second)
+        store(Z, at, left, fma(2.0 * sign, first, load(Z, at, left)))
+        store(Z, at + WIDTH, left - WIDTH, fma(2.0 * sign, second, load(Z, at + WIDTH, left - WIDTH)))
 
 
 @leaf
@@ -99,39 +115,42 @@ def _shortlist(
     at t = low. The two are close, and seldom leave more than one flip in the running.
     """
     rank, count = Z.shape
-    a, w, inverse = rank, rank + 1, rank + 2  # rows of `scratch`, below the Hessian's weights
+    # Below the Hessian's weights, `scratch` holds 1 / sigma, and e_l and w in the eigenbasis of G.
+    inverse, a, w = rank * rank, rank * (rank + 1), rank * (rank + 2)
     for i in range(rank):
-        scratch[inverse, i] = 1.0 / (sigma[i] * sigma[i])
-        for j in range(i + 1):
-            scratch[i, j] = (0.25 if i == j else 0.5) / (sigma[i] * sigma[j] * (sigma[i] + sigma[j]))
+        scratch[rank, i] = 1.0 / sigma[i]
+        for j in range(rank):
+            scratch[i, j] = 0.25 / (sigma[i] * sigma[j] * (sigma[i] + sigma[j]))
     floor, found = MIN_GAIN * norm, 0
     for row in range(rank):
         aa = 0.0
         for i in range(rank):
-            scratch[a, i] = vectors[i, row]
-            aa += vectors[i, row] ** 2 * scratch[inverse, i]
+            scratch[rank + 1, i] = vectors[i, row]
+            aa += (vectors[i, row] / sigma[i]) ** 2
         for start in range(0, count, WIDTH):
-            left = count - start
-            margins = fma(
-                load(signs, row * count + start, left), weighted_rows(root, row, Z, start), 0.5 * floor
-            )
+            left, projections = count - start, zeros()
+            for i in range(rank):
+                projections = fma(entry(root, row * rank + i), load(Z, i * count + start, left), projections)
+            margins = fma(load(signs, row * count + start, left), projections, 0.5 * floor)
             hopeful = above(fma(root[row, row], load(energies, start, left), 0.0), margins)
             while hopeful:
                 k = start + lowest_bit(hopeful)
                 hopeful &= hopeful - 1
-                # a and w are e_l and w in the eigenbasis of G.
                 linear = curvature = aw = ww = 0.0
                 for i in range(rank):
                     along = 0.0
                     for j in range(rank):
-                        along += vectors[i, j] * Z[j, np.uintp(k)]
-                    a_i = scratch[a, i]
-                    scratch[w, i] = w_i = 2.0 * (energies[k] * a_i - signs[row, k] * along)
-                    linear += a_i * w_i * scratch[inverse, i] * sigma[i]
-                    aw += a_i * w_i * scratch[inverse, i]
-                    ww += w_i * w_i * scratch[inverse, i]
-                    for j in range(i + 1):
-                        curvature += scratch[i, j] * (a_i * scratch[w, j] + w_i * scratch[a, j]) ** 2
+                        along += entry(vectors, i * rank + j) * entry(Z, j * count + k)
+                    a_i, inverse_i = entry(scratch, a + i), entry(scratch, inverse + i)
+                    w_i = 2.0 * (entry(energies, k) * a_i - entry(signs, row * count + k) * along)
+                    scratch[np.uintp(rank + 2), i] = w_i
+                    linear += a_i * w_i * inverse_i
+                    aw += a_i * w_i * inverse_i**2
+                    ww += (w_i * inverse_i) ** 2
+                    curvature += 4.0 * entry(scratch, i * rank + i) * (a_i * w_i) ** 2
+                    for j in range(i):
+                        E = a_i * entry(scratch, w + j) + w_i * entry(scratch, a + j)
+                        curvature += 2.0 * entry(scratch, i * rank + j) * E * E
                 spread = math.sqrt(aa * ww)
                 most = linear - 4.0 * curvature / (1.0 + math.sqrt(1.0 + aw + spread)) ** 2
                 if most > floor:

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from rbench.errors import InputError
 from rbench.suites.tucker.inputs import Ranks, as_choice, as_count, as_number
-from rbench.suites.tucker.sweeps import MAX_SWEEPS, SOLVERS, TOL, alternate, captured, first_bases
+from rbench.suites.tucker.sweeps import MAX_SWEEPS, SOLVERS, TOL, captured, first_bases, fit_jointly
 from rbench.suites.tucker.tracking import Tracker, Window
 
 RULES = ("min", "median", "max")
@@ -162,8 +162,7 @@ class DynamicL1Tucker(Tracker):
         return packed, mean
 
     def _fit(self, window: Window, mean: np.ndarray | None, packed: np.ndarray) -> None:
-        shape, ranks = window.layout.shape, window.layout.ranks
-        alternate(window.flat(mean), shape, ranks, packed, self._solver, self._tol, self._max_sweeps)
+        fit_jointly(window.flat(mean), window.layout, packed, self._solver, self._tol, self._max_sweeps)
 
     def _reliability(self, x: np.ndarray, mean: np.ndarray | None, packed: np.ndarray) -> float:
         return captured(x if mean is None else x - mean, self.layout.shape, self.layout.ranks, packed)

@@ -23,10 +23,10 @@ def exact_l1pca(A: np.ndarray, basis: np.ndarray) -> None:
     rescale(A)
     rank = len(basis)
     table = sign_patterns(A, components=rank)
-    R = np.linalg.qr(A, mode="r") if len(A) > A.shape[1] else A  # the same lengths and angles in fewer rows
+    R = np.linalg.qr(A).R if len(A) > A.shape[1] else A  # the same lengths and angles in fewer rows
     if rank == 1:
         parts = np.array_split(table, 1 + table.size // 2**20)
-        chosen = np.concatenate([np.square(part @ R.T).sum(axis=1) for part in parts]).argmax(keepdims=True)
+        chosen = [np.concatenate([np.square(part @ R.T).sum(axis=1) for part in parts]).argmax()]
     else:
         sums = table @ R.T
         lengths = np.linalg.norm(sums, axis=1)

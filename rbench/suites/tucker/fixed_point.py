@@ -11,12 +11,13 @@ import numpy as np
 
 from rbench.compiled import kernel
 from rbench.linalg.bases import polar
-from rbench.linalg.lanes import WIDTH, above, fma, leaf, load, lowest_bit, store, width
+from rbench.linalg.lanes import WIDTH, above, fma, leaf, load, lowest_bit, prefetch, store
 from rbench.linalg.products import inner, multiply, multiply_transposed, transposed
 from rbench.suites.tucker.bit_flip import signs_of
 
 MAX_ITERATIONS = 10_000
-TILE = 64  # samples that are projected together
+TILE = 32  # samples whose signs share an integer: two registers of float32
+CHUNK = 1024  # such integers that are checked together
 
 
 @kernel(error_model="numpy")
@@ -27,15 +28,17 @@ def fixed_point(A: np.ndarray, basis: np.ndarray, tol: float) -> float:
     """
     rank, size = basis.shape
     tiles = -(-A.shape[1] // TILE)
-    samples, first_signs, S = transposed(A), signs_of(A, basis), np.empty((rank, size))
-    multiply_transposed(first_signs, A, S)
-    directions, signs = np.zeros((tiles * size, TILE), np.float32), np.empty((tiles * rank, TILE), np.float32)
-    _tile(A, samples, first_signs, directions, signs, np.empty(TILE))
-    rough_basis, projections = np.empty((rank, size), np.float32), np.empty((rank, TILE), np.float32)
+    samples, signs, S = transposed(A), signs_of(A, basis), np.empty((rank, size))
+    multiply_transposed(signs, A, S)
+    directions, bits = np.empty((tiles * size, TILE), np.float32), np.zeros((tiles * rank, 2), np.intp)
+    _tile(samples, signs, directions, bits)
+    step = min(max(CHUNK // rank, 1), tiles)
+    rough_basis, projections = np.empty((rank, size), np.float32), np.empty((step * rank, TILE), np.float32)
+    doubts = np.empty((step * rank, 2), np.intp)
     norm = inner(S, basis)
     for _ in range(MAX_ITERATIONS):
         polar(S, basis)
-        _update_signs(samples, directions, basis, signs, S, rough_basis, projections)
+        _update_signs(samples, directions, basis, bits, S, rough_basis, projections, doubts)
         previous, norm = norm, inner(S, basis)
         if norm - previous <= tol * previous:
             break
@@ -43,34 +46,29 @@ def fixed_point(A: np.ndarray, basis: np.ndarray, tol: float) -> float:
 
 
 @leaf
-def _tile(
-    A: np.ndarray,
-    samples: np.ndarray,
-    first_signs: np.ndarray,
-    directions: np.ndarray,
-    signs: np.ndarray,
-    scales: np.ndarray,
-) -> None:
-    """Lay out the samples, at unit length, and their signs in tiles, one below another.
+def _tile(samples: np.ndarray, signs: np.ndarray, directions: np.ndarray, bits: np.ndarray) -> None:
+    """Lay out the samples, at unit length, as (size, TILE) matrices, one below another.
 
-    Zero samples and the padding get the sign NaN, which is never in doubt.
+    For each tile and basis vector, `bits` marks the samples of sign +1 and those of sign -1. Zero samples are in
+    neither set, so they are never in doubt.
     """
-    size, count = A.shape
-    rank = first_signs.shape[0]
-    for tile in range(directions.shape[0] // size):
-        start = tile * TILE
-        filled = min(TILE, count - start)
-        for k in range(filled):
-            energy = inner(samples[start + k], samples[start + k])
-            scales[k] = 1.0 / math.sqrt(energy) if energy else 0.0
-        for i in range(size):
-            for k in range(filled):
-                directions[tile * size + i, k] = scales[k] * A[i, np.uintp(start + k)]
+    count, size = samples.shape
+    rank = len(signs)
+    for tile in range(len(bits) // rank):
+        present = 0
+        for k in range(TILE):
+            sample = samples[min(tile * TILE + k, count - 1)]
+            energy = inner(sample, sample) if tile * TILE + k < count else 0.0
+            scale = 1.0 / math.sqrt(energy) if energy else 0.0
+            present |= (energy > 0.0) << k
+            for i in range(size):
+                directions[np.uintp(tile * size + i), k] = scale * sample[i]
         for row in range(rank):
-            for k in range(TILE):
-                signs[tile * rank + row, k] = (
-                    first_signs[row, start + k] if k < filled and scales[k] else np.nan
-                )
+            negative = 0
+            for k in range(0, TILE, WIDTH):
+                start = tile * TILE + k
+                negative |= above(0.0, load(signs, row * count + start, count - start)) << k
+            bits[tile * rank + row, 0], bits[tile * rank + row, 1] = present & ~negative, present & negative
 
 
 @leaf
@@ -78,34 +76,50 @@ def _update_signs(
     samples: np.ndarray,
     directions: np.ndarray,
     basis: np.ndarray,
-    signs: np.ndarray,
+    bits: np.ndarray,
     S: np.ndarray,
     rough_basis: np.ndarray,
     projections: np.ndarray,
+    doubts: np.ndarray,
 ) -> None:
-    """Bring `signs` and S up to date with `basis`."""
+    """Bring the signs and S up to date with `basis`."""
     rank, size = basis.shape
     for row in range(rank):
         for i in range(size):
             rough_basis[row, i] = basis[row, i]
     error = (size + 4) * 2.0**-24  # bounds the rounding of a float32 product of unit vectors
-    for tile in range(directions.shape[0] // size):
-        multiply(rough_basis, directions[tile * size : (tile + 1) * size], projections)
-        for row in range(rank):
-            doubtful = 0
-            for k in range(0, TILE, width(signs)):
-                sign, projection = (
-                    load(signs, (tile * rank + row) * TILE + k, TILE),
-                    load(projections, row * TILE + k, TILE),
-                )
-                doubtful |= above(error, fma(sign, projection, 0.0)) << k
+    for first in range(0, len(bits), len(projections)):
+        lines = min(len(projections), len(bits) - first)
+        multiply(
+            rough_basis,
+            directions[first // rank * size : (first + lines) // rank * size],
+            projections[:lines],
+        )
+        found = 0
+        for line in range(lines):  # without branches, which could not be predicted
+            low, high = load(projections, line * TILE, TILE), load(projections, line * TILE + TILE // 2, TILE)
+            small = above(error, low) | above(error, high) << TILE // 2
+            large = above(low, -error) | above(high, -error) << TILE // 2
+            at = np.uintp(first + line)
+            doubtful = small & bits[at, 0] | large & bits[at, 1]
+            doubts[np.uintp(found), 0], doubts[np.uintp(found), 1] = first + line, doubtful
+            found += doubtful != 0
+        for doubt in range(found):
+            line, doubtful = doubts[doubt, 0], doubts[doubt, 1]
+            tile, vector = divmod(np.uint32(line), np.uint32(rank))
+            if doubt + 2 < found and size > 4 * WIDTH:
+                coming = doubts[doubt + 2, 0] // rank * TILE + lowest_bit(doubts[doubt + 2, 1])
+                for i in range(0, size, WIDTH):
+                    prefetch(samples, coming * size + i)
             while doubtful:
                 k = lowest_bit(doubtful)
                 doubtful &= doubtful - 1
-                sample = samples[tile * TILE + k]
-                sign_now = -1.0 if inner(basis[row], sample) < 0.0 else 1.0
-                if sign_now != signs[tile * rank + row, k]:
-                    signs[tile * rank + row, k] = sign_now
+                sample = samples[np.intp(tile) * TILE + k]
+                negative = inner(basis[vector], sample) < 0.0
+                if negative != bits[line, 1] >> k & 1:
+                    bits[line, 0] ^= 1 << k
+                    bits[line, 1] ^= 1 << k
+                    weight = 2.0 - 4.0 * negative
                     for i in range(0, size, WIDTH):
-                        at, left = row * size + i, size - i
-                        store(S, at, left, fma(2.0 * sign_now, load(sample, i, left), load(S, at, left)))
+                        into, left = np.intp(vector) * size + i, size - i
+                        store(S, into, left, fma(weight, load(sample, i, left), load(S, into, left)))

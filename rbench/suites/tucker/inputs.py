@@ -3,13 +3,13 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from rbench.errors import InputError, did_you_mean
+from rbench.linalg.bases import is_orthonormal
 
 Ranks = int | Sequence[int | None]
 """One rank for every mode, or a rank for each; `None` leaves a mode uncompressed."""
@@ -51,7 +51,7 @@ def as_tensor(X: ArrayLike, name: str = "X", *, order: int | None = None, least_
 
 def as_count(value: Any, name: str, least: int = 1, most: float = math.inf) -> int:
     """Return a whole number within bounds."""
-    if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= most:
+    if isinstance(value, bool) or not isinstance(value, (int, np.integer)) or not least <= int(value) <= most:
         bounds = f"of at least {least}" if most == math.inf else f"from {least} to {most}"
         raise InputError(f"{name} must be a whole number {bounds}, not {value!r}.")
     return int(value)
@@ -61,7 +61,11 @@ def as_number(
     value: Any, name: str, least: float = 0.0, most: float = math.inf, *, strict: bool = False
 ) -> float:
     """Return a finite number within bounds; `strict` excludes the lower one."""
-    number = float(value) if isinstance(value, Real) and not isinstance(value, bool) else math.nan
+    number = (
+        float(value)
+        if isinstance(value, (float, int, np.floating, np.integer)) and not isinstance(value, bool)
+        else math.nan
+    )
     if not (math.isfinite(number) and least <= number <= most) or (strict and number == least):
         interval = f"{'(' if strict else '['}{least:g}, {most:g}]"
         raise InputError(f"{name} must be a finite number in {interval}, not {value!r}.")
@@ -156,14 +160,14 @@ class Layout:
         """Check a user's bases and return them packed. Those of uncompressed modes are ignored."""
         if not isinstance(factors, Sequence | np.ndarray) or len(factors) != self.shape.size:
             raise InputError(f"{name} must be a list of {self.shape.size} bases, one for each mode.")
-        rows = []
-        for mode in self.modes:
-            label = f"{name}[{mode}]" if len(self.modes) > 1 else name
+        rows, modes = [], self.modes
+        for mode in modes:
+            label = f"{name}[{mode}]" if len(modes) > 1 else name
             basis = as_tensor(factors[mode], label, order=2)  # type: ignore[arg-type]
             wanted = int(self.shape[mode]), int(self.ranks[mode])
             if basis.shape != wanted:
                 raise InputError(f"{label} must have shape {wanted}, not {basis.shape}.")
-            if np.abs(basis).max() > 2 or np.abs(basis.T @ basis - np.eye(wanted[1])).max() > 1e-5:
+            rows.append(basis.T.copy())
+            if not is_orthonormal(rows[-1], 1e-5):
                 raise InputError(f"{label} must have orthonormal columns. numpy.linalg.qr makes them so.")
-            rows.append(basis.T.ravel())
-        return np.concatenate(rows)
+        return np.concatenate(rows, axis=None)

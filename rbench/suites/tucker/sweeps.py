@@ -48,41 +48,38 @@ def captured(X: np.ndarray, shape: np.ndarray, ranks: np.ndarray, packed: np.nda
     return min(frobenius(project(X, shape, ranks, packed)) / norm, 1.0) ** 2 if norm else np.nan
 
 
-@kernel
-def principal_modes(X: np.ndarray, shape: np.ndarray, ranks: np.ndarray, packed: np.ndarray) -> None:
-    """Put the bases of the HOSVD in `packed`."""
-    for mode in range(shape.size):
-        if ranks[mode]:
-            A = unfold(X, shape, mode)
-            rescale(A)
-            principal_basis(A, basis_of(packed, shape, ranks, mode))
-
-
-def refine_mode(
-    X: np.ndarray, layout: Layout, packed: np.ndarray, mode: int, solver: int, tol: float
+def fit_separately(
+    X: np.ndarray, layout: Layout, packed: np.ndarray, solver: int = SVD, tol: float = TOL
 ) -> None:
-    """Fit one mode's basis, in place, to the whole unfolding."""
-    alone = layout.ranks * (np.arange(layout.ranks.size) == mode)
-    alternate(
-        X, layout.shape, alone, basis_of(packed, layout.shape, layout.ranks, mode).ravel(), solver, tol, 1
-    )
+    """HOSVD or L1-HOSVD on `packed`, in place."""
+    _sweep(X, layout.shape, layout.ranks, packed, solver, tol, 1, False)
+
+
+def fit_jointly(
+    X: np.ndarray, layout: Layout, packed: np.ndarray, solver: int, tol: float, max_sweeps: int
+) -> np.ndarray:
+    """HOOI or L1-HOOI on `packed`, in place, until a sweep raises the core's norm by at most `tol` of itself.
+
+    Returns that norm (Frobenius for the SVD, else L1) after each sweep. The first sweep is compared with the
+    norm after its own first step.
+    """
+    return _sweep(X, layout.shape, layout.ranks, packed, solver, tol, min(max_sweeps, 10**6), True)
 
 
 def first_bases(X: np.ndarray, layout: Layout, solver: int, tol: float) -> np.ndarray:
-    """The packed bases that `alternate` starts from: the HOSVD's, or for an L1 solver the L1-HOSVD's.
+    """The packed bases that `fit_jointly` starts from: the HOSVD's, or for an L1 solver the L1-HOSVD's.
 
     Whole unfoldings are too wide for bit flipping to pay, so L1-HOSVD takes the fixed-point iteration.
     """
     packed = layout.empty()
-    principal_modes(X, layout.shape, layout.ranks, packed)
+    fit_separately(X, layout, packed)
     if solver != SVD:
-        for mode in layout.modes:
-            refine_mode(X, layout, packed, mode, FIXED_POINT, tol)
+        fit_separately(X, layout, packed, FIXED_POINT, tol)
     return packed
 
 
 @kernel
-def alternate(
+def _sweep(
     X: np.ndarray,
     shape: np.ndarray,
     ranks: np.ndarray,
@@ -90,12 +87,8 @@ def alternate(
     solver: int,
     tol: float,
     sweeps: int,
+    jointly: bool,
 ) -> np.ndarray:
-    """HOOI or L1-HOOI on `packed`, in place, until the core's norm gains at most `tol` of itself a sweep.
-
-    Returns the norm (Frobenius for the SVD, else L1) after each sweep. The first is compared with the norm
-    after its own first step.
-    """
     order = shape.size
     norms, previous = np.empty(sweeps), -1.0
     # partial[i + 1] is partial[i] projected along chain[i]. The mode that will change last is projected
@@ -110,7 +103,7 @@ def alternate(
                 partial.pop()
                 undone = chain[len(partial) - 1]
                 applied[undone], current[undone] = 0, shape[undone]
-            for back in range(1, order):
+            for back in range(1, order if jointly else 0):
                 other = (mode - back) % order
                 if ranks[other] and not applied[other]:
                     chain[len(partial) - 1] = other

@@ -15,10 +15,10 @@ from rbench.suites.tucker.sweeps import (
     SOLVERS,
     SVD,
     TOL,
-    alternate,
     basis_of,
     first_bases,
-    principal_modes,
+    fit_jointly,
+    fit_separately,
     project,
 )
 from rbench.suites.tucker.tracking import Tracker, Window
@@ -31,7 +31,7 @@ class InstantHOSVD(Tracker):
         self.packed = self.layout.empty()
 
     def _update(self, x: np.ndarray) -> None:
-        principal_modes(x, self.layout.shape, self.layout.ranks, self.packed)
+        fit_separately(x, self.layout, self.packed)
 
 
 class DTA(Tracker):
@@ -170,14 +170,14 @@ class LRUT(Tracker):
         )
 
     def _update(self, x: np.ndarray) -> None:
-        shape, ranks, small, wide = self.layout.shape, self.layout.ranks, self._small.shape, self._wide_bases
+        shape, ranks, wide = self.layout.shape, self.layout.ranks, self._wide_bases
         if not self.count:
-            principal_modes(x, shape, ranks, self.packed)
+            fit_separately(x, self.layout, self.packed)
             return
         _widen(self.packed, shape, ranks, self._wide.ranks, self._rng.standard_normal(out=wide))
         core = project(x, shape, self._wide.ranks, wide)
-        principal_modes(core, small, ranks, self._turns)
-        alternate(core, small, ranks, self._turns, SVD, self._tol, self._max_sweeps)
+        fit_separately(core, self._small, self._turns)
+        fit_jointly(core, self._small, self._turns, SVD, self._tol, self._max_sweeps)
         _narrow(self.packed, shape, ranks, self._wide.ranks, wide, self._turns)
 
 
@@ -245,9 +245,7 @@ class GrowingBatch(Tracker):
         X, layout = self._batch.flat(mean), self._batch.layout
         if not (self._warm_start and self._fitted):
             self.packed = first_bases(X, layout, self._solver, self._tol)
-        norms = alternate(
-            X, layout.shape, layout.ranks, self.packed, self._solver, self._tol, self._max_sweeps
-        )
+        norms = fit_jointly(X, layout, self.packed, self._solver, self._tol, self._max_sweeps)
         self._fitted = norms[-1] > 0  # bases fitted to zeros are no place to start
         self.mean = None if mean is None else mean.reshape(self._shape)
 

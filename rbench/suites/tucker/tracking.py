@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from time import perf_counter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -26,7 +26,7 @@ class Tracker(ABC):
     def __init__(self, ranks: Ranks) -> None:
         self.ranks = ranks
         self.count = 0
-        self.packed: np.ndarray | None = None
+        self.packed: Any = None  # the bases, as `sweeps` takes them, once there are any
         self._shape: tuple[int, ...] = ()
 
     def update(self, measurement: ArrayLike) -> None:
