@@ -24,6 +24,11 @@ def test_an_experiment_runs_at_its_first_grid_point(name, tmp_path):
     )
 
 
+@pytest.mark.parametrize("name", experiments())
+def test_an_experiment_has_a_published_count(name):
+    assert compose_config([f"+exp={name}"], "serial").values["paper_realizations"] > 0
+
+
 @pytest.mark.parametrize("job", sorted((SHIPPED / "jobs").glob("*.yaml")), ids=lambda path: path.stem)
 def test_a_job_names_built_in_experiments(job):
     assert {line.split()[0].removeprefix("+exp=") for line in read_yaml(job)["studies"]} <= set(experiments())

@@ -1,7 +1,7 @@
 description: The L1-Tucker metric along the iterations of L1-HOOI.
 source: Chachlakis 2021, Figure 2.8
 notes:
-  - The thesis gives no ranks for this figure, and shows one realization. Here every rank is 3.
+  - The thesis gives no ranks for this figure, and shows one realization. Here every rank is 3, and the mean is drawn too.
 
 problem: {_target_: rbench.suites.tucker.tensors.noise, shape: [10, 10, 10, 10, 10]}
 
@@ -14,6 +14,7 @@ metrics:
   share_of_bound: {_target_: rbench.suites.tucker.tensors.share_of_bound, better: none}
 
 realizations: 1000
+paper_realizations: 1000
 
 labels:
   l1hooi: L1-HOOI
