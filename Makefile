@@ -19,8 +19,7 @@ lint: $(VENV)/.installed-lint
 	$(BIN)/lint-imports
 
 benchmarks: $(VENV)/.installed-benchmarks
-	for name in $(or $(ARGS),$(filter-out timing commands,$(basename $(notdir $(wildcard benchmarks/*.py))))); do \
-		$(BIN)/python -m benchmarks.$$name || exit 1; done
+	$(BIN)/python -m benchmarks $(ARGS)
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

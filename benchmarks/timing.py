@@ -2,6 +2,7 @@
 
 import time
 
+import numpy as np
 from rich.console import Console
 from rich.table import Table
 from threadpoolctl import threadpool_limits
@@ -23,6 +24,23 @@ def best_seconds(*calls, budget_seconds=1.0, max_rounds=200):
                 call()
                 taken.append(time.process_time() - start)
     return [min(taken) for taken in times]
+
+
+def race(ours, peer, same, budget_seconds=0.3):
+    """Time both, and check their results against each other."""
+    results = {}
+    times = best_seconds(
+        lambda: results.update(ours=ours()),
+        lambda: results.update(peer=peer()),
+        budget_seconds=budget_seconds,
+    )
+    if not same(results["ours"], results["peer"]):
+        raise RuntimeError("The two sides disagree.")
+    return times
+
+
+def same_span(U, V):
+    return np.allclose(U @ (U.conj().T @ V), V, atol=1e-5)
 
 
 def show(title, rows):

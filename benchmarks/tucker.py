@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 from tensorly.decomposition import tucker as tensorly_tucker
 
-from benchmarks.timing import best_seconds, show
+from benchmarks.timing import best_seconds, race, same_span, show
 from rbench.suites import tucker
 from rbench.suites.tucker import streams, tensors
 from tests.reference import tucker as plain
@@ -26,21 +26,8 @@ TENSORS = [  # shape, ranks, standard deviation of the core, number of outliers
 ]
 
 
-def race(ours, peer, same, budget_seconds=0.3):
-    """Time both, and check their results against each other."""
-    results = {}
-    times = best_seconds(
-        lambda: results.update(ours=ours()),
-        lambda: results.update(peer=peer()),
-        budget_seconds=budget_seconds,
-    )
-    if not same(results["ours"], results["peer"]):
-        raise RuntimeError("The two sides disagree.")
-    return times
-
-
 def same_spans(fit, factors):
-    return all(np.allclose(U @ U.T, V @ V.T, atol=1e-6) for U, V in zip(fit.factors, factors, strict=True))
+    return all(map(same_span, fit.factors, factors))
 
 
 def cases():

@@ -8,14 +8,17 @@ from rbench.study.config import compose_config
 from rbench.study.yaml_files import SHIPPED, experiments, read_yaml
 
 
-def needs_data(name):
-    """Those that read a file have tests of their own, on files made for them."""
-    return "path" in str(compose_config([f"+exp={name}"], "serial").values["problem"])
+def listed(job):
+    studies = read_yaml(SHIPPED / "jobs" / f"{job}.yaml")["studies"]
+    return [line.split()[0].removeprefix("+exp=") for line in studies]
 
 
-@pytest.mark.parametrize("name", [name for name in experiments() if not needs_data(name)])
+# The others read a file, and have tests of their own on files made for them.
+@pytest.mark.parametrize("name", listed("thesis") + listed("slides"))
 def test_an_experiment_runs_at_its_first_grid_point(name, tmp_path):
-    grid = compose_config([f"+exp={name}"], "serial").values.get("grid", {})
+    values = compose_config([f"+exp={name}"], "serial").values
+    assert values["paper_realizations"] > 0
+    grid = values.get("grid", {})
     first = [f"grid.{axis}=[{next(iter(entry['values']))}]" for axis, entry in grid.items() if entry]
     options = {"realizations": 2, "out": tmp_path, "cluster": "serial", "report": False}
     results = rbench.run(f"+exp={name}", overrides=first, **options)
@@ -24,14 +27,9 @@ def test_an_experiment_runs_at_its_first_grid_point(name, tmp_path):
     )
 
 
-@pytest.mark.parametrize("name", experiments())
-def test_an_experiment_has_a_published_count(name):
-    assert compose_config([f"+exp={name}"], "serial").values["paper_realizations"] > 0
-
-
 @pytest.mark.parametrize("job", sorted((SHIPPED / "jobs").glob("*.yaml")), ids=lambda path: path.stem)
 def test_a_job_names_built_in_experiments(job):
-    assert {line.split()[0].removeprefix("+exp=") for line in read_yaml(job)["studies"]} <= set(experiments())
+    assert set(listed(job.stem)) <= set(experiments())
 
 
 def test_one_override_adds_a_method_to_a_built_in_experiment_and_runs_only_that(project, capsys):

@@ -47,10 +47,14 @@ def mmse_combiner(positions, size, scenes, probabilities, powers, noise_power, c
     return np.linalg.solve(H + V / count, H @ combiner(positions, size, average=False))
 
 
+def psr(Z):
+    left, values, _ = np.linalg.svd(Z)
+    return left * values @ left.conj().T
+
+
 def structured(Z, sources, iterations):
     """Algorithm 4.1. Returns the last iterate and the squared norms of every Q_i, R_i and P_(i+1)."""
-    left, values, _ = np.linalg.svd(Z)
-    P, size, norms = left * values @ left.conj().T, len(Z), []
+    P, size, norms = psr(Z), len(Z), []
     for _ in range(iterations):
         Q = sum(np.diag(P, n).mean() * np.eye(size, k=n) for n in range(1 - size, size))
         values, vectors = np.linalg.eigh(Q)
@@ -80,3 +84,13 @@ def grid_music(Z, sources, grid, responses, signed=False):
     minima = 1 + np.flatnonzero((spectrum[1:-1] < spectrum[:-2]) & (spectrum[1:-1] <= spectrum[2:]))
     deepest = minima[np.argsort(spectrum[minima])][:sources]
     return np.sort(grid[np.resize(deepest, sources)]), len(deepest)
+
+
+def root_music(Z, sources):
+    values, vectors = np.linalg.eigh(Z)
+    noise = vectors[:, np.argsort(np.abs(values))[: len(Z) - sources]]
+    projector = noise @ noise.conj().T
+    roots = np.roots([np.trace(projector, n) for n in range(1 - len(Z), len(Z))])
+    inside = roots[np.abs(roots) < 1]
+    nearest = inside[np.argsort(-np.abs(inside))[:sources]]
+    return np.sort(np.degrees(np.arcsin(np.angle(nearest) / np.pi)))

@@ -29,3 +29,14 @@ def search(X, p, rank=1, table=None):
     # In an empty cell the solver's own value can be NaN, so each solution is valued afresh.
     values = [(np.abs(X.T @ Q) ** p).sum() for Q in solutions]
     return max(values), solutions[np.argmax(values)]
+
+
+def bit_flip(X, p):
+    """From the signs of the first principal component, take each flip that gives a better cell."""
+    signs = np.where(X.T @ np.linalg.svd(X, full_matrices=False).U[:, 0] < 0, -1, 1)
+    best, q = search(X, p, table=[signs])
+    while True:
+        value, neighbour = search(X, p, table=signs * (1 - 2 * np.eye(len(signs))))
+        if value <= best + 1e-6:
+            return q
+        best, q, signs = value, neighbour, np.where(X.T @ neighbour[:, 0] < 0, -1, 1)

@@ -1,4 +1,4 @@
-"""AltMaxVar in literal NumPy and SciPy."""
+"""The MAX-VAR methods in literal NumPy and SciPy."""
 
 import numpy as np
 from scipy.sparse import issparse
@@ -47,3 +47,18 @@ def altmaxvar(views, init, ridge=0.0, l21=0.0, nonneg=False, inner_steps=1, max_
         if abs(costs[-2] - costs[-1]) <= 1e-8 * costs[-2]:
             break
     return G, weights, np.array(costs)
+
+
+def exact(views, rank, ridge):
+    """The top eigenvectors of the sum of the views' projectors, and all its eigenvalues."""
+    total = sum(X @ np.linalg.pinv(X.T @ X + ridge * np.eye(X.shape[1]), 1e-12) @ X.T for X in views)
+    values, vectors = np.linalg.eigh(total)
+    return vectors[:, : -rank - 1 : -1], values
+
+
+def mvlsa(views, rank, view_rank, ridge):
+    parts = []
+    for X in views:
+        U, s, _ = svds(X, view_rank) if issparse(X) else np.linalg.svd(X, full_matrices=False)
+        parts.append((U * s / np.sqrt(s**2 + ridge))[:, :view_rank])
+    return np.linalg.svd(np.hstack(parts), full_matrices=False).U[:, :rank]

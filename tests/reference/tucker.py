@@ -245,3 +245,42 @@ def rttd(X, ranks, mu, growth, tol=1e-6):
         if np.linalg.norm(X - Y - E) <= tol * np.linalg.norm(X):
             break
     return Y
+
+
+def glram(X, ranks, tol=1e-6):
+    U, matrices, previous = np.eye(len(X), ranks[0]), X.transpose(2, 0, 1), 0
+    for _ in range(100):
+        left = U.T @ matrices
+        V = top((left.mT @ left).sum(axis=0), ranks[1])
+        right = matrices @ V
+        U = top((right @ right.mT).sum(axis=0), ranks[0])
+        norm = np.linalg.norm(U.T @ right)
+        if norm - previous <= tol * previous:
+            break
+        previous = norm
+    return [U, V]
+
+
+def greedy(A, U, tol=None):
+    """One L1 component after another, each projected out of the samples: the step of TPCA-L1."""
+    rest, basis = A, U[:, :0]
+    for guess in U.T:
+        basis = np.linalg.qr(np.hstack([basis, fixed_point(rest, guess[:, None], 0)[0]])).Q
+        rest = rest - basis @ (basis.T @ rest)
+    return basis, l1(A, basis)
+
+
+def tpca_l1(X, ranks, rng):
+    start = [np.linalg.qr(rng.standard_normal(shape)).Q for shape in zip(X.shape, ranks, strict=False)]
+    return alternate(X, start, greedy, 1e-8)
+
+
+def batches(stream, ranks, solve, window=None):
+    """WTA with a `window`; without, a growing batch in which each fit starts from the last."""
+    factors = None
+    for t in range(1, len(stream) + 1):
+        X = np.stack(stream[max(t - (window or t), 0) : t], axis=-1)
+        if window or factors is None:
+            factors = hosvd(X, ranks) if solve is svd_step else l1hosvd(X, hosvd(X, ranks))
+        factors = alternate(X, factors, solve)
+        yield factors

@@ -86,11 +86,10 @@ def test_views_of_lower_rank_than_asked_still_give_an_orthonormal_basis():
 @pytest.mark.parametrize("kind", ["dense", "mixed"])
 def test_exact_equals_the_eigendecomposition(ridge, kind):
     views = some_views()
-    total = sum(X @ np.linalg.pinv(X.T @ X + ridge * np.eye(X.shape[1]), 1e-12) @ X.T for X in views)
-    values, vectors = np.linalg.eigh(total)
+    G, values = literal.exact(views, 4, ridge)
     found = maxvar.exact(some_views(kind), 4, ridge)
     assert maxvar.objective(views, found, ridge) == pytest.approx((3 * 4 - values[-4:].sum()) / 2, abs=1e-10)
-    np.testing.assert_allclose(np.abs(vectors[:, :-5:-1].T @ found.common), np.eye(4), atol=1e-8)
+    np.testing.assert_allclose(np.abs(G.T @ found.common), np.eye(4), atol=1e-8)
 
 
 @pytest.mark.parametrize("kind", ["dense", "mixed"])

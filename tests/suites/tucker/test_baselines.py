@@ -32,13 +32,14 @@ def test_without_dense_noise_both_remove_the_outliers_exactly():
 
 def test_glram_alternates_from_the_coordinate_axes():
     X, _ = corrupted(4, (7, 6, 9), (3, 2, None))
-    U, matrices = np.eye(7, 3), X.transpose(2, 0, 1)
-    for _ in range(100):
-        V = reference.top((matrices.mT @ U @ U.T @ matrices).sum(axis=0), 2)
-        U = reference.top((matrices @ V @ V.T @ matrices.mT).sum(axis=0), 3)
-    np.testing.assert_allclose(
-        reconstruct(glram(X, (3, 2), tol=0)), reference.approximate(X, [U, V]), atol=1e-6
-    )
+    expected = reference.approximate(X, reference.glram(X, (3, 2), tol=0))
+    np.testing.assert_allclose(reconstruct(glram(X, (3, 2), tol=0)), expected, atol=1e-6)
+
+
+def test_tpca_l1_equals_its_oracle():
+    X, _ = corrupted(4, (7, 6, 9), (3, 2, None))
+    expected = reference.approximate(X, reference.tpca_l1(X, (3, 2), np.random.default_rng(1)))
+    np.testing.assert_allclose(reconstruct(tpca_l1(X, (3, 2), rng=1)), expected, atol=1e-6)
 
 
 def test_tpca_l1_ends_at_a_fixed_point_that_depends_on_its_start():
