@@ -78,7 +78,7 @@ def _matrix(path: Path) -> np.ndarray:
 
 
 def _long_table(path: Path, key: str) -> "coo_array":
-    """An axis has a place for each distinct value: numbers in their order, and names as they first appear."""
+    """An axis has a place for each distinct value: numbers in their order, and names, in any case, as they come."""
     table = tables.read_table(path)
     chosen = tables.column_index(path, table, key)
     values, coordinates = tables.numbers(path, table.iloc[:, [chosen]])[:, 0], []
@@ -92,7 +92,8 @@ def _long_table(path: Path, key: str) -> "coo_array":
         elif column.isna().any():
             raise InputError(f"{path}, line {column.isna().idxmax()}, column {name}: the value is missing.")
         else:
-            coordinates.append(column.astype(str).str.strip().factorize()[0])
+            names = column.astype(str).str.normalize("NFKC").str.strip().str.casefold()
+            coordinates.append(names.factorize()[0])
     return _entries(path, coordinates, values)
 
 

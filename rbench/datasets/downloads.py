@@ -10,6 +10,8 @@ from rbench.datasets.reading import Location, locate, reading
 from rbench.datasets.sources import SOURCES, File
 from rbench.errors import InputError, did_you_mean
 
+_SIGNATURES = {".zip": b"PK", ".gz": b"\x1f\x8b"}  # the only check of a file with no known checksum
+
 
 def fetch(
     name: str,
@@ -96,11 +98,18 @@ def _download(name: str, missing: list[File], home: Path) -> None:
     from filelock import FileLock
 
     file = missing[0]
+
+    def download(url: str, scratch: str, _: object) -> None:
+        pooch.HTTPDownloader(progressbar=True, chunk_size=2**16)(url, scratch, None)
+        kind = Path(file.name).suffix
+        with Path(scratch).open("rb") as content:
+            if not content.peek().startswith(_SIGNATURES.get(kind, b"")):  # such as a proxy's login page
+                raise OSError(0, f"what came is not a {kind} file")
+
     try:
         home.mkdir(parents=True, exist_ok=True)
         with FileLock(home / ".lock"):  # a second run waits, and then finds the file
-            downloader = pooch.HTTPDownloader(progressbar=True, chunk_size=2**16)
-            pooch.retrieve(file.url, file.checksum, file.name, home, downloader=downloader)
+            pooch.retrieve(file.url, file.checksum, file.name, home, downloader=download)
     except (OSError, ValueError) as error:
         if type(error) is ValueError:
             cause = "what came does not have the published checksum"

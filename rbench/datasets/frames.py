@@ -61,9 +61,9 @@ def conform(path: Path, frames: Iterable[np.ndarray], size: Sequence[int] | None
         raise InputError(f"size must be [rows, columns] or null, not {size!r}.")
     stacked = media.stack(path, (shrink(_grey(frame) if grey else frame, size) for frame in frames))
     low, high = min(float(stacked.min()), 0.0), float(stacked.max())
-    if not low and (1 < high <= 255 or not high):
+    if not low and 1 < high <= 255:
         return stacked
-    return (stacked - np.float64(low)) * (255 / (high - low))
+    return (stacked - np.float64(low)) * (255 / (high - low if low else max(high, 1)))
 
 
 def shrink(picture: np.ndarray, size: Sequence[int] | None) -> np.ndarray:

@@ -19,7 +19,8 @@ if TYPE_CHECKING:
 
 _SEPARATORS = "\t;|, "  # a tie goes to the first: 1,5;2,5 has two numbers either way
 _SAMPLE_LINES = 60
-_NUMBER = r"(?i)[-+]?((\d+([.,]\d+)*\.?|[.,]\d+)(e[-+]?\d+)?|nan|inf)"
+_NUMBER = r"(?i)[-+]?((\d+([.,]\d{3})*(,\d+|\.\d*)?|[.,]\d+)(e[-+]?\d+)?|nan|inf)"
+_NO_VALUE = re.compile(r"(?i)n/?a|null|#\S{3,}")
 _COMMENT = r"(?m)^#(?![A-Z]{3}|N/A|###).*"  # spreadsheets write #N/A, #DIV/0! and ##### for values
 
 
@@ -57,7 +58,6 @@ def read_table(path: Path) -> "pd.DataFrame":
             skip_blank_lines=False,
             keep_default_na=False,
             na_values=[""],
-            float_precision="round_trip",
         )
     table.index += 1
     table = table.dropna(how="all").dropna(how="all", axis=1)
@@ -94,6 +94,8 @@ def _find_start(path: Path, rows: list[list[str]]) -> tuple[int, list[str]]:
     header: list[str] = []
     for index, row in enumerate(rows):
         numbers = _numbers(row)
+        if header and filled[index] >= least and any(map(_NO_VALUE.fullmatch, row)):
+            return index, header  # data with a gap, not a second line of the header
         if not numbers or (filled[index] < least and len(numbers) < filled[index]):
             header = row if filled[index] >= least else header
             continue
@@ -138,11 +140,12 @@ def is_text(column: "pd.Series") -> bool:
 def column_index(path: Path, table: "pd.DataFrame", name: str | int) -> int:
     """The position of the column with that name, or of the `first` or `last`."""
     names = [str(column) for column in table.columns]
-    positions = {"first": 0, "last": len(names) - 1} | {column: index for index, column in enumerate(names)}
-    if str(name) not in positions:
+    positions = {"first": 0, "last": len(names) - 1}
+    positions |= {spell(column): index for spell in (str.lower, str) for index, column in enumerate(names)}
+    if (position := positions.get(str(name), positions.get(str(name).lower()))) is None:
         shown = ", ".join(names[:12]) + (", ..." if names[12:] else "")
         raise InputError(f"{path} has no column {name!r}. It has {shown}.{did_you_mean(name, names)}")
-    return positions[str(name)]
+    return position
 
 
 def numbers(path: Path, table: "pd.DataFrame") -> np.ndarray:
