@@ -22,8 +22,8 @@ metrics:
   mnse: {_target_: rbench.suites.tucker.tensors.nse, range: [0, null]}
 
 baseline: hooi
-realizations: 20
-paper_realizations: 20
+realizations: 10
+paper_realizations: 100  # it has no source; for jobs that ask for the published count
 
 labels:
   hosvd: HOSVD

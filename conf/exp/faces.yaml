@@ -42,7 +42,7 @@ metrics:
     range: [0, 1]
 
 baseline: svm
-realizations: 20
+realizations: 60
 paper_realizations: 300
 
 labels:

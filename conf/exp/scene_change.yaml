@@ -53,7 +53,7 @@ examples:
     coords: {shown: [before the change, after it, corrupted]}
 
 baseline: sscd
-realizations: 6
+realizations: 12
 paper_realizations: 250
 
 labels:
@@ -73,14 +73,8 @@ labels:
 
 figures:
   accuracy: {y: accuracy, x: pixel_probability, caption: Accuracy against the probability of pixel corruption (Figure 2.36).}
-  alarms:
-    y: [alarms, changes]
-    x: t
-    lines: [metric]
-    facet: [estimator]
-    where: {pixel_probability: last}
-    ylabel: Frequency
-    caption: Where the alarms fall under the heaviest corruption.
+  alarms: {kind: heatmap, value: alarms, x: t, y: pixel_probability, caption: Where the alarms fall.}
+  changes: {y: changes, x: t, methods: [dl1tucker], where: {pixel_probability: first}, caption: The true changes.}
   scenes:
     kind: image
     value: scenes

@@ -40,7 +40,7 @@ metrics:
   tau: {<<: *daily, _target_: rbench.suites.tucker.applications.pickups.threshold}
 
 baseline: dtucker
-realizations: 20
+realizations: 100
 paper_realizations: 300
 
 labels:

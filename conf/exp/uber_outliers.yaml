@@ -7,7 +7,7 @@ grid:
   d: [3]
 
 examples: {counts: null}
-realizations: 48
+realizations: 40
 
 figures:
   nre: {y: nre, x: outliers, along: null, caption: Error against the number of outliers (Figure 2.17).}

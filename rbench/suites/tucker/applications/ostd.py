@@ -1,13 +1,18 @@
 """Online stochastic tensor decomposition (Sobral, Javed, Jung, Bouwmans and Zahzah 2015)."""
 
+import math
+
 import numpy as np
 from numpy.typing import ArrayLike
 
+from rbench.compiled import kernel
 from rbench.errors import InputError
+from rbench.linalg.products import inner, multiply_transposed
 from rbench.suites.tucker.inputs import as_count, as_tensor
 
 _TOL = 1e-6  # of a change's norm, for each pixel
 _MAX_ITERATIONS = 1000
+_BLOCK = 256  # pixels, whose part of the basis stays in the first cache
 
 
 class OSTD:
@@ -31,14 +36,10 @@ class OSTD:
             self._start(self._checked(frame))
         c, target = self._split(self._checked(frame))
         self._squares += np.outer(c, c)
-        self._products += np.outer(c, target)
-        L, A = self._basis, self._squares
-        for j in range(self.rank):
-            L[j] += (self._products[j] - A[j] @ L) / A[j, j]
-            L[j] /= max(float(np.linalg.norm(L[j])), 1.0)
+        _learn(self._basis, self._squares, self._products, c, target)
         self._factorise()
         self.count += 1
-        return (c @ L).reshape(frame.shape)
+        return (c @ self._basis).reshape(frame.shape)
 
     def coefficients(self, frame: ArrayLike) -> np.ndarray:
         """A frame's c in the present basis."""
@@ -57,17 +58,63 @@ class OSTD:
         self._factorise()
 
     def _factorise(self) -> None:
-        self._inverse = np.linalg.inv(self._basis @ self._basis.T + self._ridge * np.eye(self.rank))
+        gram = np.empty((self.rank, self.rank))
+        multiply_transposed(self._basis, self._basis, gram)
+        self._inverse = np.linalg.inv(gram + self._ridge * np.eye(self.rank))
 
     def _split(self, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Alternate ridge regression for c and soft thresholding for e. Return c and z - e."""
-        L, limit = self._basis, 10 * self._ridge
-        c, target = np.zeros(self.rank), z
+        c, target, projections = np.zeros(self.rank), z.copy(), self._basis @ z
         for _ in range(_MAX_ITERATIONS):
-            before = c, target
-            c = self._inverse @ (L @ target)
-            fit = c @ L
-            target = fit + (z - fit).clip(-limit, limit)
-            if max(np.linalg.norm(c - before[0]), np.linalg.norm(target - before[1])) < _TOL * z.size:
+            before, c = c, self._inverse @ projections
+            change = _threshold(self._basis, z, c, 10 * self._ridge, target, projections)
+            if max(math.dist(c, before), change) < _TOL * z.size:
                 break
         return c, target
+
+
+@kernel(fastmath={"reassoc", "contract"})
+def _threshold(
+    L: np.ndarray, z: np.ndarray, c: np.ndarray, limit: float, target: np.ndarray, projections: np.ndarray
+) -> float:
+    """Set `target` to z - e and `projections` to L `target`, in one pass over L. Return the norm of e's change."""
+    room, change = np.empty(_BLOCK), 0.0
+    projections[:] = 0.0
+    for start in range(0, z.size, _BLOCK):
+        pixels, kept = z[start : start + _BLOCK], target[start : start + _BLOCK]
+        fit = _combine(L, c, start, room)
+        for i in range(fit.size):
+            new = fit[i] + min(max(pixels[i] - fit[i], -limit), limit)
+            change += (new - kept[i]) ** 2
+            kept[i] = new
+        for j in range(c.size):
+            projections[j] += inner(L[j, start : start + _BLOCK], kept)
+    return math.sqrt(change)
+
+
+@kernel(fastmath={"reassoc", "contract"})
+def _learn(L: np.ndarray, A: np.ndarray, B: np.ndarray, c: np.ndarray, target: np.ndarray) -> None:
+    """B += c target', and a step of coordinate descent for each row of L in turn, kept within the unit ball."""
+    fit = np.empty(target.size)
+    for j in range(c.size):
+        row, products, weight, step, energy = L[j], B[j], c[j], 1 / A[j, j], 0.0
+        for start in range(0, target.size, _BLOCK):
+            _combine(L, A[j], start, fit[start:])
+        for i in range(target.size):
+            products[i] += weight * target[i]
+            row[i] += step * (products[i] - fit[i])
+            energy += row[i] ** 2
+        if energy > 1:
+            row *= energy**-0.5
+
+
+@kernel(fastmath={"contract"})
+def _combine(L: np.ndarray, weights: np.ndarray, start: int, room: np.ndarray) -> np.ndarray:
+    """One block of `weights` L, at the front of `room`."""
+    out = room[: min(_BLOCK, L.shape[1] - start)]
+    out[:] = 0.0
+    for j in range(weights.size):
+        weight, row = weights[j], L[j, start:]
+        for i in range(out.size):
+            out[i] += weight * row[i]
+    return out

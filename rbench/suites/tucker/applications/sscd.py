@@ -9,8 +9,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rbench.suites.tucker.batch import hooi, l1hooi, multiply_modes
-from rbench.suites.tucker.inputs import Ranks, as_choice, as_count, as_number, as_tensor, per_mode
+from rbench.suites.tucker.batch import hooi, l1hooi, pca
+from rbench.suites.tucker.inputs import Layout, Ranks, as_choice, as_count, as_number, as_tensor
+from rbench.suites.tucker.sweeps import project
 from rbench.suites.tucker.trackers import DTA
 
 MODELS = ("pca", "hooi", "l1hooi", "dta")
@@ -34,16 +35,19 @@ class SSCD:
         history: int = 20,
         forgetting: float = 0.2,
     ) -> None:
-        self._frames, self._model = (
-            as_tensor(frames, "frames", least_order=2),
-            as_choice(model, "model", MODELS),
-        )
+        self._frames = as_tensor(frames, "frames", least_order=2)
+        self._model = as_choice(model, "model", MODELS)
         self._history = as_count(
             history, f"history (there are {len(self._frames)} frames)", most=len(self._frames) - 1
         )
-        self._ranks, self._forgetting = ranks, forgetting
-        self._energies = _energies(self._frames)
-        self._residuals: dict[int, np.ndarray] = {}
+        if model == "pca":
+            rank = as_count(ranks, "The rank of the model 'pca'", most=self._history)
+            self._layout = Layout.of([self._frames[0].size], rank)
+        else:
+            self._layout = Layout.of(self._frames.shape[1:], ranks)
+        self._tracker = DTA(ranks, forgetting=forgetting)
+        self._learnt: dict[int, np.ndarray] = {}  # tuning the drift meets the same fits and scores again
+        self._residuals: dict[tuple[int, int], float] = {}
 
     def alarms(self, drift: float, threshold: float = 1.0) -> Iterator[int]:
         """Yield the frames, from 0, at which y <- max(y + residual energy - drift, 0) passes `threshold`."""
@@ -51,20 +55,19 @@ class SSCD:
         start, total = 0, 0.0
         for t in range(len(self._frames)):
             if t >= start + self._history:
-                total = max(total + self.residuals(start)[t] - drift, 0.0)
+                total = max(total + self.residual(start, t) - drift, 0.0)
                 if total > threshold:
                     start, total = t, 0.0
                     yield t
 
-    def residuals(self, start: int) -> np.ndarray:
-        """Each frame's energy outside the subspace that is learnt from frame `start` on; NaN before that."""
-        start = 0 if self._model == "dta" else start
-        if start not in self._residuals:
-            self._residuals[start] = np.full(len(self._frames), np.nan)
-            self._residuals[start][start:] = (
-                self._energies[start:] - self._captured(self._frames[start:])
-            ).clip(0)
-        return self._residuals[start]
+    def residual(self, start: int, t: int) -> float:
+        """The energy of frame t outside the subspace that is learnt from frame `start` on."""
+        key = 0 if self._model == "dta" else start, t
+        if key not in self._residuals:
+            x = self._frames[t].ravel()
+            core = project(x, self._layout.shape, self._layout.ranks, self._bases(start, t))
+            self._residuals[key] = max(x @ x - core @ core, 0.0)
+        return self._residuals[key]
 
     def best_drift(self, changes: Sequence[int], threshold: float = 1.0) -> float:
         """The drift that finds the known `changes` with the fewest errors: of several, the middle one.
@@ -73,7 +76,9 @@ class SSCD:
         """
         fewest = np.inf
         best: list[float] = []
-        for drift in self._energies.max() * np.logspace(0, -6, 6 * _DRIFTS_A_DECADE + 1):
+        for drift in max(np.vdot(frame, frame) for frame in self._frames) * np.logspace(
+            0, -6, 6 * _DRIFTS_A_DECADE + 1
+        ):
             false, missed = 0, len(changes)
             for alarm in self.alarms(drift, threshold):
                 false, missed = false + (alarm not in changes), missed - (alarm in changes)
@@ -85,27 +90,18 @@ class SSCD:
                 best.append(drift)
         return float(best[len(best) // 2])
 
-    def _captured(self, frames: np.ndarray) -> np.ndarray:
+    def _bases(self, start: int, t: int) -> np.ndarray:
+        """The packed bases that frame t is scored in."""
         if self._model == "dta":
-            tracker, captured = DTA(self._ranks, forgetting=self._forgetting), np.zeros(len(frames))
-            for t, frame in enumerate(frames):
-                if (bases := tracker.bases) is not None:
-                    captured[t] = np.square(multiply_modes(frame, [U.T for U in bases])).sum()
-                tracker.update(frame)
-            return captured
-        if self._model == "pca":
-            vectors = frames.reshape(len(frames), -1)
-            rank = as_count(self._ranks, "The rank of the model 'pca'", most=self._history)
-            return _energies(
-                vectors @ np.linalg.svd(vectors[: self._history].T, full_matrices=False).U[:, :rank]
-            )
-        fit = hooi if self._model == "hooi" else l1hooi
-        factors = fit(
-            frames[: self._history], [None, *per_mode(self._ranks, frames.ndim - 1, "ranks")]
-        ).factors
-        return _energies(multiply_modes(frames, [None, *(U.T for U in factors[1:])]))
-
-
-def _energies(frames: np.ndarray) -> np.ndarray:
-    vectors = frames.reshape(len(frames), -1)
-    return np.vecdot(vectors, vectors)
+            while self._tracker.count < t:
+                self._tracker.update(self._frames[self._tracker.count])
+                self._learnt[self._tracker.count] = self._layout.pack(self._tracker.bases or [])
+            return self._learnt[t]
+        if start not in self._learnt:
+            history, ranks = self._frames[start : start + self._history], self._layout.core_shape
+            if self._model == "pca":
+                factors = [pca(history.reshape(len(history), -1).T, ranks[0])]
+            else:
+                factors = (hooi if self._model == "hooi" else l1hooi)(history, [None, *ranks]).factors[1:]
+            self._learnt[start] = self._layout.pack(factors)
+        return self._learnt[start]
