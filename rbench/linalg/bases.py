@@ -11,7 +11,7 @@ import numpy as np
 from rbench.compiled import kernel
 from rbench.linalg.eigen import eigen_workspace, symmetric_eigen
 from rbench.linalg.lanes import WIDTH, fma, leaf, load, store, total, zeros
-from rbench.linalg.products import multiply, multiply_transposed, transposed
+from rbench.linalg.products import gram_matrix, multiply, transposed
 
 # A Gram matrix loses at most six of the sixteen digits if the singular values span less than this.
 GRAM_RANGE = 1e3
@@ -33,7 +33,7 @@ def gram_svd(
 
     Returns the nuclear norm, or 0 if the smallest values are too inaccurate for that.
     """
-    multiply_transposed(A, A, gram)
+    gram_matrix(A, gram)
     symmetric_eigen(gram, sigma, vectors, work)
     norm = 0.0
     for i in range(sigma.size):

@@ -12,6 +12,7 @@ from rbench.linalg.lanes import WIDTH, entry, fma, leaf, load, prefetch, store, 
 
 BLAS_ROWS = 25  # from this many rows on both sides, BLAS repays the packing of its operands
 BLAS_ENTRIES = 2**12
+GRAM_BLAS_ROWS, GRAM_COLUMNS = 128, 512
 CACHE_ENTRIES = 2**14
 MEMORY_ENTRIES = 2**18  # a larger array is taken to be out of cache
 PANEL, BAND = 2048, 10  # the processor fetches ahead along only so many rows at once
@@ -146,19 +147,50 @@ def _multiply_rows(
 
 @leaf
 def multiply_transposed(A: np.ndarray, B: np.ndarray, out: np.ndarray) -> None:
-    """out = A B', in tiles of two rows of A and three of B."""
+    """out = A B'."""
+    if min(len(A), len(B)) >= BLAS_ROWS and A.size > BLAS_ENTRIES:
+        _blas(A, B, out, np.bool_(True))
+    else:
+        _tiles(A, B, out, (0, A.shape[1]), False)
+
+
+@leaf
+def gram_matrix(A: np.ndarray, out: np.ndarray) -> None:
+    """out = A A'. Only one triangle is computed, from blocks of columns that stay in cache."""
+    rows, depth = A.shape
+    if rows >= GRAM_BLAS_ROWS:
+        multiply_transposed(A, A, out)
+        return
+    for start in range(0, depth, GRAM_COLUMNS):
+        _tiles(A, A, out, (start, min(start + GRAM_COLUMNS, depth)), True)
+    for i in range(rows):
+        for j in range(i):
+            out[j, i] = out[i, j]
+
+
+@kernel(inline="always")
+def _tiles(A: np.ndarray, B: np.ndarray, out: np.ndarray, span: Span, lower: bool) -> None:
+    """The terms that some columns give to A B', in tiles of two rows of A and three of B. Later spans add."""
     rows, depth = A.shape
     columns = B.shape[0]
-    if min(rows, columns) >= BLAS_ROWS and A.size > BLAS_ENTRIES:
-        _blas(A, B, out, np.bool_(True))
-        return
     for i in range(0, rows, 2):
         a, b = i, min(i + 1, rows - 1)
-        for j in range(0, columns, 3):
+        for j in range(0, b + 1 if lower else columns, 3):
             x, y, z = j, min(j + 1, columns - 1), min(j + 2, columns - 1)
             ax = ay = az = bx = by = bz = zeros()
-            for k in range(0, depth, WIDTH):
-                count = depth - k
+            if span[0]:
+                ax, ay, az = (
+                    load(out, a * columns + x, 1),
+                    load(out, a * columns + y, 1),
+                    load(out, a * columns + z, 1),
+                )
+                bx, by, bz = (
+                    load(out, b * columns + x, 1),
+                    load(out, b * columns + y, 1),
+                    load(out, b * columns + z, 1),
+                )
+            for k in range(span[0], span[1], WIDTH):
+                count = span[1] - k
                 if A.size > MEMORY_ENTRIES:
                     prefetch(A, (a + 4) * depth + k)
                     prefetch(A, (b + 4) * depth + k)

@@ -1,7 +1,15 @@
 import numpy as np
 import pytest
 
-from rbench.linalg.products import frobenius, inner, mode_product, multiply_transposed, rescale, unfold
+from rbench.linalg.products import (
+    frobenius,
+    gram_matrix,
+    inner,
+    mode_product,
+    multiply_transposed,
+    rescale,
+    unfold,
+)
 from tests.reference import tucker as reference
 
 # Between them these take every route: tiles, bands and panels, prefetching, BLAS.
@@ -31,6 +39,13 @@ def test_a_product_touches_nothing_beyond_its_arrays(rows, columns, depth):
     multiply_transposed(A, B, out)
     np.testing.assert_allclose(out, A @ B.T, atol=1e-12)
     assert np.isnan(memory).sum() == 40
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (4, 9), (7, 513), (41, 1700), (130, 40)])
+def test_gram_matrices_equal_numpys(shape):
+    A, out = np.random.default_rng(3).standard_normal(shape), np.full((shape[0],) * 2, np.nan)
+    gram_matrix(A, out)
+    np.testing.assert_allclose(out, A @ A.T, atol=1e-10)
 
 
 def test_sums_do_not_depend_on_alignment():

@@ -15,7 +15,13 @@ from rbench.suites.coprime.real_form import from_eigenpairs, nearest_toeplitz, t
 
 def psr(Z: ArrayLike) -> np.ndarray:
     """Return the principal square root of ZZ^H, (4.17): positive semidefinite, but not Toeplitz."""
-    values, vectors = np.linalg.eigh(checks.hermitian(Z, "Z"))
+    Z = checks.hermitian(Z, "Z")
+    S = np.empty(Z.shape)
+    scale, is_real = to_real(Z, S)
+    if is_real:
+        _make_positive(S)
+        return to_complex(S, scale)
+    values, vectors = np.linalg.eigh(Z)
     return (vectors * np.abs(values)) @ vectors.conj().T
 
 
@@ -68,6 +74,19 @@ def _real(Z: np.ndarray) -> tuple[np.ndarray, float]:
     """Both methods begin by projecting on Toeplitz matrices, so the imaginary part of U^H Z U never matters."""
     S = np.empty(Z.shape)
     return S, to_real(Z, S)[0]
+
+
+@kernel
+def _make_positive(S: np.ndarray) -> None:
+    """Turn the sign of each negative eigenvalue of S, in place. Only their vectors are computed."""
+    size = len(S)
+    values, work = np.empty(size), eigen_workspace(size)
+    symmetric_eigen(-S, values, np.empty((0, size)), work)
+    vectors, change = np.empty((np.count_nonzero(values > 0), size)), -S
+    if len(vectors):
+        symmetric_eigen(change, values, vectors, work)
+        from_eigenpairs(2 * values, vectors, 0.0, change)
+        S += change
 
 
 @kernel

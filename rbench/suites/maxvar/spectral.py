@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import sparse
+from scipy import linalg, sparse
 from scipy.sparse.linalg import svds
 
 from rbench.errors import InputError
+from rbench.linalg.bases import GRAM_RANGE
 from rbench.suites.maxvar.model import Solution, View, check_count, check_weights, checked_views
 
 MAX_DENSIFIED_ENTRIES = 2**25
@@ -30,7 +31,7 @@ def mvlsa(views: Sequence[View], rank: int, view_rank: int, ridge: float = 0.0) 
     stacked = np.hstack([U * (s / np.sqrt(s**2 + ridge)) for U, s, _ in triplets])
     if stacked.shape[1] < rank:
         raise InputError(f"rank is {rank}, but only {stacked.shape[1]} directions are kept of all views.")
-    G = np.linalg.svd(stacked, full_matrices=False)[0][:, :rank].copy()
+    G = _dense_triplets(stacked, rank)[0][:, :rank].copy()
     return Solution(G, [Vt.T @ ((s / (s**2 + ridge))[:, None] * (U.T @ G)) for U, s, Vt in triplets])
 
 
@@ -45,6 +46,22 @@ def _top_triplets(X: View, count: int) -> tuple[np.ndarray, np.ndarray, np.ndarr
                     "Use altmaxvar, or mvlsa with a small view_rank."
                 )
             X = X.toarray()
-        U, s, Vt = np.linalg.svd(X, full_matrices=False)
+        U, s, Vt = _dense_triplets(X, count)
     keep = np.argsort(-s, kind="stable")[: min(count, np.count_nonzero(s > 1e-10 * s.max()))]
     return U[:, keep], s[keep], Vt[keep]
+
+
+def _dense_triplets(X: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """At least the top `count`, largest first: from the smaller Gram matrix where that is accurate."""
+    if X.shape[0] < X.shape[1]:
+        V, s, Ut = _dense_triplets(X.T, count)
+        return Ut.T, s, V.T
+    size = X.shape[1]
+    if 1e-100 < np.vdot(X, X) < 1e100:
+        few = {"subset_by_index": (size - count, size - 1)} if 4 * count < size else {"driver": "evd"}
+        squares, V = linalg.eigh(X.T @ X, check_finite=False, **few)
+        squares, V = squares[::-1][:count], V[:, ::-1][:, :count]
+        if len(squares) == min(count, size) and squares[-1] * GRAM_RANGE**2 > squares[0]:
+            s = np.sqrt(squares)
+            return X @ (V / s), s, V.T
+    return np.linalg.svd(X, full_matrices=False)

@@ -6,9 +6,10 @@ RTTD, GLRAM and TPCA-L1 are reconstructions that have not been checked against t
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rbench.linalg.bases import GRAM_RANGE
-from rbench.linalg.products import frobenius
-from rbench.suites.tucker.batch import Tucker, hooi, hosvd, l1hooi, l1pca, multiply_modes, unfolding
+from rbench.linalg.bases import GRAM_RANGE, orthonormalize
+from rbench.linalg.products import frobenius, rescale
+from rbench.suites.tucker.batch import Tucker, hooi, hosvd, l1hooi, multiply_modes, unfolding
+from rbench.suites.tucker.fixed_point import fixed_point
 from rbench.suites.tucker.inputs import Layout, Ranks, as_count, as_number, as_tensor, per_mode
 from rbench.suites.tucker.sweeps import TOL
 
@@ -121,12 +122,15 @@ def tpca_l1(X: ArrayLike, rank: int | tuple[int, int], rng: np.random.Generator 
 
 
 def _greedy_l1pca(A: np.ndarray, start: np.ndarray) -> np.ndarray:
-    basis = start[:, :0]
-    for guess in start.T:
-        component = l1pca(A, 1, "fixed_point", init=guess[:, None], tol=0)
-        basis = np.linalg.qr(np.hstack([basis, component])).Q
-        A = A - basis @ (basis.T @ A)
-    return basis
+    """A is overwritten."""
+    basis = start.T.copy()
+    for row in range(len(basis)):
+        if row:
+            A -= np.outer(basis[row - 1], basis[row - 1] @ A)
+        rescale(A)
+        fixed_point(A, basis[row : row + 1], 0.0)
+        orthonormalize(basis[: row + 1], row)
+    return basis.T
 
 
 def _soft(X: np.ndarray, threshold: float) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 from rbench.compiled import kernel
 from rbench.linalg.bases import orthonormalize
 from rbench.linalg.eigen import eigen_workspace, symmetric_eigen
-from rbench.linalg.products import frobenius, multiply, multiply_transposed, unfold
+from rbench.linalg.products import frobenius, gram_matrix, multiply, unfold
 from rbench.suites.tucker.inputs import Layout, Ranks, as_choice, as_count, as_number, per_mode
 from rbench.suites.tucker.sweeps import (
     MAX_SWEEPS,
@@ -74,7 +74,7 @@ def _dta_step(
         if ranks[mode]:
             size, A = shape[mode], unfold(x, shape, mode)
             C = np.empty((size, size))
-            multiply_transposed(A, A, C)
+            gram_matrix(A, C)
             for i in range(size):
                 for j in range(size):
                     C[i, j] = covariances[start] = C[i, j] + keep * covariances[start]
