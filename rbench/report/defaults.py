@@ -13,7 +13,7 @@ from rbench.report.panels import Curve, Panel, Plot
 from rbench.report.wording import time_unit
 
 DEFAULT_PANELS = 6
-MOST_TAGS = 6
+MOST_TAGS = 8
 TIME_FIGURE = "error_vs_time"
 
 
@@ -45,14 +45,10 @@ def time_plot(report: Report, board: Board, name: str) -> Plot | None:
     if shown.sum() < 2:
         return None
     unit, size = time_unit(float(np.median(seconds[shown])))
-    curves = []
+    curves, tagged = [], sum(bool(entry.settings) for entry in board.entries) <= MOST_TAGS
     for method in dict.fromkeys(methods[shown].tolist()):
         own = np.flatnonzero(shown & (methods == method))
-        tags = (
-            [report.names.point(board.entries[index].settings, "=") for index in own]
-            if len(own) <= MOST_TAGS
-            else []
-        )
+        tags = [report.names.point(board.entries[index].settings, "=") for index in own] if tagged else []
         label = report.names.method(method)
         curves.append(
             Curve(label, method, seconds[own] / size, value[own], "points", None, (low[own], high[own]), tags)

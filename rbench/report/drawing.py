@@ -132,7 +132,7 @@ def _line(
     axes: Axes, x: np.ndarray, curve: Curve, style: dict[str, Any], phase: float, log_y: bool, named: bool
 ) -> None:
     y = np.where(np.isfinite(curve.y), curve.y, np.nan)
-    if len(x) > 16 and curve.role != "points" and np.count_nonzero(~np.isnan(y)) > 16:
+    if curve.role != "points" and np.count_nonzero(~np.isnan(np.diff(y))) >= 16:  # a line joins the points
         style["markevery"] = (0.12 * phase, 0.12)  # staggered, so that equal curves do not hide each other
     (line,) = axes.plot(x, y, drawstyle="steps-post" if curve.role == "steps" else "default", **style)
     line.set_gid(curve.label if named else None)

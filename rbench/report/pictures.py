@@ -50,7 +50,8 @@ class Images(Plotter):
         panels = []
         for point in facets.points:
             picture = at(arrays[point["metric"]], point).transpose(*inside[point["metric"]]).values
-            shown = {dim: value for dim, value in point.items() if dim != "metric" or len(arrays) > 1}
+            unnamed = ["metric"] * (len(arrays) == 1) + ["estimator"] * (len(self.spec.methods) == 1)
+            shown = {dim: value for dim, value in point.items() if dim not in unnamed}
             title = self.names.point(shown, between="\n")
             panels.append(
                 Panel(

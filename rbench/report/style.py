@@ -26,6 +26,8 @@ RC: dict[Any, Any] = {
     "ytick.labelsize": 7,
     "xtick.major.width": 0.6,
     "ytick.major.width": 0.6,
+    "xtick.minor.pad": 5,  # in line with the labels of the longer ticks
+    "ytick.minor.pad": 5,
     "grid.color": "#e4e4e4",
     "grid.linewidth": 0.5,
     "axes.axisbelow": True,
