@@ -21,6 +21,7 @@ def test_the_location_example_from_another_folder(project):
     status, output = project.command(EXAMPLES / "location.yaml")
     assert status == 0 and "n sets problem.n" in output and "Warning" not in output
     (out,) = project.folder.glob("storage/location/*")
+    assert f"Report: {out}/report/index.html" in output
     board = {row["estimator"]: row["verdict"] for row in rows(out / "report" / "leaderboard.csv")}
     assert board == {"trimmed": "better", "mean": "baseline"}
     # The variance of Student's t with 3 degrees of freedom is 3.
