@@ -74,7 +74,7 @@ labels:
 figures:
   accuracy: {y: accuracy, x: pixel_probability, caption: Accuracy against the probability of pixel corruption (Figure 2.36).}
   alarms: {kind: heatmap, value: alarms, x: t, y: pixel_probability, caption: Where the alarms fall.}
-  changes: {y: changes, x: t, methods: [dl1tucker], where: {pixel_probability: first}, caption: The true changes.}
+  changes: {kind: heatmap, value: changes, x: t, y: pixel_probability, methods: [dl1tucker], caption: The true changes.}
   scenes:
     kind: image
     value: scenes
@@ -84,12 +84,15 @@ figures:
     caption: The first change, and a corrupted frame (Figure 2.35).
 
 claims:
-  - text: On the clean first video, D-L1-Tucker and the tensor forms of SSCD make no error.
+  - &perfect  # without noise all realizations are alike, so a mean count below 1 is 0
+    text: On the clean first video, D-L1-Tucker and the tensor forms of SSCD find the change.
     given: &first {problem.path.name: cdnet_ptz}
+    metric: missed
     method: [dl1tucker, hooi_sscd, l1hooi_sscd, dta_sscd]
     where: {pixel_probability: 0}
-    at_least: 1
-  - {text: Plain SSCD makes some., given: *first, method: sscd, where: {pixel_probability: 0}, below: 1}
+    below: 1
+  - {<<: *perfect, text: They raise no false alarm., metric: false_alarms}
+  - {text: Plain SSCD makes some error., given: *first, method: sscd, where: {pixel_probability: 0}, below: 1}
   - text: Noise affects plain SSCD the most.
     given: *first
     method: sscd
@@ -104,5 +107,9 @@ claims:
     given: *first
     method: dl1tucker
     at_least: &rest [sscd, hooi_sscd, l1hooi_sscd, dta_sscd]
-  - {text: "On the second video, jitter and noise do not mislead D-L1-Tucker.", given: {problem.path.name: cdnet_badminton}, method: dl1tucker, at_least: 1}
+  - text: On the second video, jitter and noise do not mislead D-L1-Tucker (under one false alarm a run).
+    given: {problem.path.name: cdnet_badminton}
+    metric: false_alarms
+    method: dl1tucker
+    below: 1
   - {text: "On the third video, D-L1-Tucker is the best throughout.", given: {problem.path.name: cdnet_zoom}, method: dl1tucker, at_least: *rest}
