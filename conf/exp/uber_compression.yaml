@@ -20,7 +20,7 @@ methods:
   hooi: {_target_: rbench.suites.tucker.hooi, ranks: *ranks}
   l1hosvd: {_target_: rbench.suites.tucker.l1hosvd, ranks: *ranks}
   l1hooi: {_target_: rbench.suites.tucker.l1hooi, ranks: *ranks}
-  horpca_hosvd: {_target_: rbench.suites.tucker.applications.pickups.horpca_hosvd, ranks: *ranks, sparsity: 0.6, mu: 300}
+  horpca_hosvd: {_target_: rbench.suites.tucker.horpca_hosvd, ranks: *ranks, sparsity: 0.6, mu: 300}
   rttd: {_target_: rbench.suites.tucker.rttd, ranks: *ranks, mu: 0.0038}
 
 metrics:

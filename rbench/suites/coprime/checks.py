@@ -1,11 +1,11 @@
 """Checks on arguments. Each returns its argument in the form that the suite computes with."""
 
 import math
-from numbers import Integral, Real
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from rbench.arguments import as_count
 from rbench.compiled import kernel
 from rbench.errors import InputError
 
@@ -26,25 +26,11 @@ def hermitian(matrix: ArrayLike, name: str) -> np.ndarray:
     return matrix
 
 
-def count(value: int, name: str) -> int:
-    """Return a positive whole number."""
-    if not (type(value) is int or isinstance(value, Integral)) or value < 1:
-        raise InputError(f"{name} must be a positive whole number, not {value!r}.")
-    return int(value)
-
-
 def source_count(sources: int, size: int) -> int:
     """Return a number of sources that leaves a coarray of this size a noise subspace."""
-    if count(sources, "sources") >= size:
+    if as_count(sources, "sources") >= size:
         raise InputError(f"Too many sources: a coarray of size {size} resolves {size - 1}, not {sources}.")
     return int(sources)
-
-
-def non_negative(value: float, name: str) -> float:
-    """Return a finite number that is at least 0."""
-    if not isinstance(value, Real) or not 0 <= value < math.inf:
-        raise InputError(f"{name} must be a finite number of at least 0, not {value!r}.")
-    return float(value)
 
 
 def vector(values: ArrayLike, name: str, low: float = -1e15, high: float = 1e15) -> np.ndarray:

@@ -9,6 +9,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import ArrayLike
 
+from rbench.arguments import as_count, as_number
 from rbench.errors import InputError
 from rbench.suites.coprime import checks
 from rbench.suites.coprime.geometry import Coarray, coarray, toeplitz
@@ -65,7 +66,7 @@ def mmse_weights(
     H, V = prior_moments(array, prior, checks.source_powers(powers, len(powers)), noise_power)
     if noise_power == 0:
         raise InputError("The MMSE combiner needs a positive noise_power.")
-    snapshots = checks.count(snapshots, "snapshots")
+    snapshots = as_count(snapshots, "snapshots")
     # E = E_avg - (QH + V)^-1 V E_avg solves (4.35), and its rounding errors shrink with the correction.
     E = averaging_weights(array).T
     return (E - np.linalg.solve(snapshots * H + V, V @ E)).conj().T
@@ -97,7 +98,7 @@ def prior_moments(
     lags = np.subtract.outer(array.positions, array.positions).ravel()
     distinct, where = np.unique(lags, return_inverse=True)
     response = prior.mean_response(distinct)
-    mean = powers.sum() * response + checks.non_negative(noise_power, "noise_power") * (distinct == 0)
+    mean = powers.sum() * response + as_number(noise_power, "noise_power") * (distinct == 0)
     spread = prior.mean_response(np.subtract.outer(distinct, distinct)) - np.outer(response, response.conj())
     H = (np.outer(mean, mean.conj()) + powers @ powers * spread)[np.ix_(where, where)]
     # Q cov(R_ab, R_cd) = R_ac conj(R_bd), so V is H with its indices in another order.

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from rbench.arguments import as_count
 from rbench.compiled import kernel
 from rbench.errors import InputError
 from rbench.suites.coprime import checks
@@ -30,7 +31,7 @@ def coprime_positions(m: int, n: int) -> np.ndarray:
     >>> coprime_positions(2, 3)
     array([0, 2, 3, 4, 6, 9])
     """
-    m, n = checks.count(m, "m"), checks.count(n, "n")
+    m, n = as_count(m, "m"), as_count(n, "n")
     if math.gcd(m, n) != 1:
         raise InputError(f"m and n must be coprime, but {m} and {n} share the factor {math.gcd(m, n)}.")
     if m >= n:

@@ -5,6 +5,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import ArrayLike
 
+from rbench.arguments import as_count, as_number
 from rbench.errors import InputError
 from rbench.suites.coprime import checks
 from rbench.suites.coprime.geometry import steering
@@ -16,7 +17,7 @@ def covariance(
     """Return the true R, (4.2). With positions `range(D)` it is the true Z, (4.7)."""
     S = steering(positions, doas)
     R = (S * checks.source_powers(powers, S.shape[1])) @ S.conj().T
-    R.flat[:: len(R) + 1] += checks.non_negative(noise_power, "noise_power")
+    R.flat[:: len(R) + 1] += as_number(noise_power, "noise_power")
     return R
 
 
@@ -31,13 +32,13 @@ def sample_covariance(Y: ArrayLike) -> np.ndarray:
 def draw_snapshots(rng: np.random.Generator, R: ArrayLike, snapshots: int) -> np.ndarray:
     """Return sensors x snapshots circular Gaussian samples with covariance R."""
     root = square_root(R)
-    shape = len(root), 2 * checks.count(snapshots, "snapshots")
+    shape = len(root), 2 * as_count(snapshots, "snapshots")
     return root @ rng.normal(scale=0.5**0.5, size=shape).view(complex)
 
 
 def draw_covariance(rng: np.random.Generator, R: ArrayLike, snapshots: int) -> np.ndarray:
     """Return a matrix distributed as `sample_covariance(draw_snapshots(...))`, at a cost free of `snapshots`."""
-    return draw_wishart(rng, square_root(R), checks.count(snapshots, "snapshots"))
+    return draw_wishart(rng, square_root(R), as_count(snapshots, "snapshots"))
 
 
 def square_root(R: ArrayLike) -> np.ndarray:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import ArrayLike
 
+from rbench.arguments import as_count, as_number
 from rbench.compiled import kernel
 from rbench.linalg.eigen import eigen_workspace, symmetric_eigen
 from rbench.suites.coprime import checks
@@ -34,10 +35,8 @@ def hpsdt(
     thesis's footnote leaves out the Toeplitz constraint.
     """
     Z = checks.hermitian(Z, "Z")
-    S, scale = _real(Z - checks.non_negative(mu, "mu") / 2 * np.eye(len(Z)))
-    if not project(
-        S, checks.non_negative(tolerance, "tolerance"), checks.count(max_iterations, "max_iterations")
-    ):
+    S, scale = _real(Z - as_number(mu, "mu") / 2 * np.eye(len(Z)))
+    if not project(S, as_number(tolerance, "tolerance"), as_count(max_iterations, "max_iterations")):
         warnings.warn(f"hpsdt did not converge in {max_iterations} iterations.", RuntimeWarning, stacklevel=2)
     return to_complex(S, scale)
 
@@ -51,10 +50,8 @@ def structured(
     The eigenvalue correction keeps the `sources` largest and averages the rest; (4.55) misprints the indices.
     """
     S, scale = _real(psr(Z))
-    sources, tolerance = checks.source_count(sources, len(S)), checks.non_negative(tolerance, "tolerance")
-    if not _alternate(
-        S, sources, tolerance, checks.count(max_iterations, "max_iterations"), np.empty(len(S))
-    ):
+    sources, tolerance = checks.source_count(sources, len(S)), as_number(tolerance, "tolerance")
+    if not _alternate(S, sources, tolerance, as_count(max_iterations, "max_iterations"), np.empty(len(S))):
         warnings.warn(
             f"structured did not converge in {max_iterations} iterations.", RuntimeWarning, stacklevel=2
         )

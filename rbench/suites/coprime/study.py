@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rbench.arguments import as_count
 from rbench.errors import InputError
 from rbench.suites.coprime import checks, combining, structure, theory
 from rbench.suites.coprime.geometry import coarray, coprime_positions
@@ -67,7 +68,7 @@ def problem(
     """
     model = _model(m, n, positions, doas, sources, prior, snr_db)
     root, scene = model.fixed or _scene(model, model.prior.draw(rng, len(model.powers)))
-    R = draw_wishart(rng, root, checks.count(snapshots, "snapshots"))
+    R = draw_wishart(rng, root, as_count(snapshots, "snapshots"))
     return Observation(
         R, model.positions, snapshots, len(model.powers), model.powers, 1.0, model.prior
     ), scene
@@ -113,7 +114,7 @@ def structured(data: Observation, tolerance: float = 1e-5) -> np.ndarray:
 def structured_trace(data: Observation, iterations: int = 30) -> tuple[np.ndarray, np.ndarray]:
     """The iterates of Algorithm 4.1 (I x D x D), and the squared norms after its three steps (I x 3)."""
     steps = structure.structured_steps(averaging(data), data.sources)
-    iterates, norms = zip(*islice(steps, checks.count(iterations, "iterations")), strict=True)
+    iterates, norms = zip(*islice(steps, as_count(iterations, "iterations")), strict=True)
     return np.array(iterates), np.array(norms)
 
 

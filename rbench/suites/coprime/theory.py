@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rbench.errors import InputError, did_you_mean
+from rbench.arguments import as_choice, as_count, as_number
+from rbench.errors import InputError
 from rbench.suites.coprime import checks
 from rbench.suites.coprime.combining import averaging_weights, mmse_weights, prior_moments
 from rbench.suites.coprime.geometry import Coarray, coarray, steering
@@ -29,11 +30,8 @@ def expected_error(
     The error is at the given `doas`; without them, it is averaged over the prior, and `powers` lists one
     power for each source. With `lags`, it is that of the 2D - 1 autocorrelations (Lemmas 4.2 and 4.4).
     """
-    if combiner not in COMBINERS:
-        raise InputError(
-            f"combiner must be one of {COMBINERS}, not {combiner!r}.{did_you_mean(combiner, COMBINERS)}"
-        )
-    array, snapshots = coarray(positions), checks.count(snapshots, "snapshots")
+    as_choice(combiner, "combiner", COMBINERS)
+    array, snapshots = coarray(positions), as_count(snapshots, "snapshots")
     size = len(array.counts)
     powers = checks.source_powers(powers, np.size(powers if doas is None else doas))
     weights = unbiased = averaging_weights(array)
@@ -64,7 +62,7 @@ def cramer_rao(
     """
     S = steering(positions, doas)
     sensors, sources = S.shape
-    if checks.non_negative(noise_power, "noise_power") == 0:
+    if as_number(noise_power, "noise_power") == 0:
         raise InputError("The Cramer-Rao bound needs a positive noise_power.")
     whiten = np.linalg.inv(np.linalg.cholesky(covariance(positions, doas, powers, noise_power)))
     slopes = (
@@ -88,7 +86,7 @@ def cramer_rao(
             "endfire or at the same place as another."
         )
     root = (left / values / lengths)[:sources]
-    return root @ root.T / checks.count(snapshots, "snapshots")
+    return root @ root.T / as_count(snapshots, "snapshots")
 
 
 def _selection_weights(array: Coarray) -> np.ndarray:

@@ -4,11 +4,12 @@ from math import isfinite
 
 import numpy as np
 
+from rbench.arguments import as_count, as_number
 from rbench.compiled import kernel
 from rbench.errors import InputError
 from rbench.suites.demixing.design import DenseDesign, Design
 from rbench.suites.demixing.links import smooth_link
-from rbench.suites.demixing.model import Measurements, Mixture, back_projection, check_count, checked, mixture
+from rbench.suites.demixing.model import Measurements, Mixture, back_projection, checked, mixture
 from rbench.suites.demixing.thresholds import keep_largest, shrink
 from rbench.suites.demixing.transforms import analyze
 
@@ -38,9 +39,7 @@ def dst(
 
     `penalty` is lambda as a share of the least value that makes t = 0 the solution.
     """
-    if not 0 <= penalty < np.inf:
-        raise InputError(f"penalty must be 0 or more, not {penalty!r}.")
-    return _descend(data, penalty, None, tolerance, max_iterations)
+    return _descend(data, as_number(penalty, "penalty"), None, tolerance, max_iterations)
 
 
 def lasso(
@@ -55,7 +54,7 @@ def _descend(
 ) -> Mixture:
     """Threshold softly with a `penalty`, and hard without."""
     data = checked(data)
-    check_count("max_iterations", max_iterations)
+    as_count(max_iterations, "max_iterations")
     link, antiderivative = smooth_link(data.link)
     y, m = data.values, len(data.values)
     t, u = np.zeros(2 * data.operator.shape[1]), np.zeros(m)

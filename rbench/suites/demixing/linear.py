@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from rbench.suites.demixing.model import Measurements, Mixture, back_projection, check_count, checked, mixture
+from rbench.arguments import as_count
+from rbench.suites.demixing.model import Measurements, Mixture, back_projection, checked, mixture
 from rbench.suites.demixing.thresholds import keep_largest, project_l1
 from rbench.suites.demixing.transforms import analyze
 
@@ -22,7 +23,7 @@ def nlcd_lasso(data: Measurements, tolerance: float = 1e-6, max_iterations: int 
     The two blocks are minimised in turn, exactly. The radius suits a link of gain near 1.
     """
     data = checked(data)
-    check_count("max_iterations", max_iterations)
+    as_count(max_iterations, "max_iterations")
     linear = back_projection(data, data.values)
     parts = np.zeros((2, len(linear)))
     iterations, converged = 0, False

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.sparse import issparse
 from scipy.sparse.linalg import LinearOperator
 
+from rbench.arguments import as_count, as_number
 from rbench.errors import InputError
 from rbench.suites.demixing.links import Link, as_link
 from rbench.suites.demixing.transforms import DCT, IDENTITY, Basis, SubsampledDCT, synthesize
@@ -44,11 +45,10 @@ def problem(
 
     `operator` is `gaussian`, a matrix of standard normal entries, or `subsampled_dct`, which is matrix-free.
     """
-    check_count("length", length)
-    check_count("measurements", measurements)
-    check_count("sparsity", sparsity, length)
-    if not 0 <= noise_std < np.inf:
-        raise InputError(f"noise_std must be 0 or more, not {noise_std!r}.")
+    as_count(length, "length")
+    as_count(measurements, "measurements")
+    as_count(sparsity, "sparsity", most=length)
+    as_number(noise_std, "noise_std")
     function = as_link(link).function
     coefficients = np.zeros((2, length))
     for part in coefficients:
@@ -74,12 +74,6 @@ def problem(
     return Measurements(A, values, sparsity, link), truth
 
 
-def check_count(name: str, value: int, most: float = np.inf) -> None:
-    if not isinstance(value, int | np.integer) or not 1 <= value <= most:
-        bounds = "of at least 1" if most == np.inf else f"from 1 to {most}"
-        raise InputError(f"{name} must be an integer {bounds}, not {value!r}.")
-
-
 def checked(data: Measurements) -> Measurements:
     """Return the data with arrays of floats, or say what is wrong with them."""
     A, y = data.operator, np.asarray(data.values)
@@ -95,7 +89,7 @@ def checked(data: Measurements) -> Measurements:
         raise InputError("bases must be a pair of Basis objects.")
     for basis in set(data.bases) - {IDENTITY, DCT}:
         _check_basis(basis, A.shape[1])
-    check_count("sparsity", data.sparsity, A.shape[1])
+    as_count(data.sparsity, "sparsity", most=A.shape[1])
     if isinstance(A, np.ndarray):
         A = np.ascontiguousarray(A, float)
     return data._replace(operator=A, values=y.astype(float))

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from rbench.arguments import as_count
 from rbench.compiled import kernel
 from rbench.errors import InputError
 from rbench.suites.detection.covariance import solver
@@ -36,8 +37,7 @@ def sparse_bayes(
     Fang, Shen, Li and Li (arXiv 1410.5055).
     """
     D, Y, s = checked_arrays(dictionary, snapshots, nuisance)
-    if not isinstance(iterations, int | np.integer) or iterations < 1:
-        raise InputError(f"iterations must be a positive integer, not {iterations!r}.")
+    as_count(iterations, "iterations")
     if not 0 < belief < np.inf:
         raise InputError(f"belief must be positive, not {belief!r}.")
     shape = (len(Y), D.shape[1])

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from rbench.arguments import as_count
 from rbench.errors import InputError
 
 GUARD_BINS = 2
@@ -37,8 +38,7 @@ def fourier_atoms(length: int, frequencies: ArrayLike) -> np.ndarray:
 @cache
 def target_and_dictionary(length: int, rank: int) -> tuple[np.ndarray, np.ndarray]:
     """Split a twice oversampled Fourier grid into the target and the atoms that are not next to it."""
-    if not isinstance(length, int | np.integer) or length < 5:
-        raise InputError(f"length must be an integer of at least 5, not {length!r}.")
+    as_count(length, "length", 5)
     check_rank(rank, length)
     bins, target_bin = np.arange(2 * length), 5 * length // 8
     target = fourier_atoms(length, target_bin / len(bins))
@@ -65,8 +65,7 @@ def problem(
     target, dictionary = target_and_dictionary(length, rank)
     atoms = dictionary.shape[1]
     for name, value, most in (("miss", miss, rank), ("wrong", wrong, atoms - rank)):
-        if not isinstance(value, int | np.integer) or not 0 <= value <= most:
-            raise InputError(f"{name} must be an integer from 0 to {most} at rank {rank}, not {value!r}.")
+        as_count(value, f"At rank {rank}, {name}", 0, most)
     amplitudes = np.concatenate([[0, 0], 10 ** (np.ravel(snr_db) / 20)])
 
     def complex_normal(*shape: int) -> np.ndarray:

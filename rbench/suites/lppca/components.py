@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rbench.errors import InputError, did_you_mean
+from rbench.arguments import as_choice
 from rbench.suites.lppca.relaxation import joint_components
 from rbench.suites.lppca.samples import checked_data, checked_exponent, weighted_samples
 from rbench.suites.lppca.search import exact_component, flipped_component
@@ -27,8 +27,7 @@ def lppca(X: ArrayLike, rank: int = 1, p: float = 0.5, *, solver: str = "exact")
     array([[ 0.939, -0.321,  0.122]])
     """
     X, p = checked_data(X, rank), checked_exponent(p)
-    if solver not in SOLVERS:
-        raise InputError(f"solver must be one of {SOLVERS}, not {solver!r}.{did_you_mean(solver, SOLVERS)}")
+    as_choice(solver, "solver", SOLVERS)
     search = "auto" if solver == "exact" else solver
     if not X.any():
         return np.eye(len(X), rank)

@@ -5,9 +5,10 @@ A method takes a `Relaxation` that is not tight and returns its iterates, I x D 
 
 import numpy as np
 
+from rbench.arguments import as_count
 from rbench.errors import InputError
 from rbench.suites.lppca.relaxation import Relaxation, refine, relax
-from rbench.suites.lppca.samples import check_count, nearest_orthonormal, objective
+from rbench.suites.lppca.samples import nearest_orthonormal, objective
 
 
 def problem(
@@ -19,10 +20,10 @@ def problem(
     max_draws: int = 5000,
 ) -> tuple[Relaxation, tuple[Relaxation, int]]:
     """Draw Gaussian matrices until one's relaxation is not tight. The truth also holds the number of draws."""
-    check_count("dim", dim, 2)
-    check_count("samples", samples, 1)
-    check_count("rank", rank, 2, dim)
-    check_count("max_draws", max_draws, 1)
+    as_count(dim, "dim", 2)
+    as_count(samples, "samples")
+    as_count(rank, "rank", 2, dim)
+    as_count(max_draws, "max_draws")
     for draw in range(1, max_draws + 1):
         relaxation = relax(rng.standard_normal((dim, samples)), rank, p)
         if not relaxation.tight:

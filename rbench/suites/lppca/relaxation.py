@@ -8,12 +8,12 @@ from math import inf, sqrt
 import numpy as np
 from numpy.typing import ArrayLike
 
+from rbench.arguments import as_count
 from rbench.errors import InputError
 from rbench.linalg.signs import pattern_multisets, sign_patterns
 from rbench.suites.lppca.barrier import solve_relaxed
 from rbench.suites.lppca.cell import EMPTY, solve_cell
 from rbench.suites.lppca.samples import (
-    check_count,
     checked_data,
     checked_exponent,
     nearest_orthonormal,
@@ -83,7 +83,7 @@ def refine(
     tau = rank if tau is None else tau
     if not isinstance(tau, int | float | np.number) or not 0 < tau < inf:
         raise InputError(f"tau must be a positive number, not {tau!r}.")
-    check_count("iterations", iterations, 1)
+    as_count(iterations, "iterations")
     if not relaxation.X.any():
         return np.repeat(relaxation.Q[None], iterations, axis=0)
     cells = _Cells(relaxation.X, rank, relaxation.p)

@@ -1,11 +1,12 @@
 """The objective, the checks on its arguments, and the form in which the solvers take the data."""
 
-from numbers import Integral, Real
+from numbers import Real
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from rbench.arguments import as_count
 from rbench.errors import InputError
 
 
@@ -50,7 +51,7 @@ def checked_data(X: ArrayLike, rank: int) -> np.ndarray:
         raise InputError(f"X must be a real matrix with a sample in each column, not {X.dtype} {X.shape}.")
     if not np.isfinite(X).all():
         raise InputError("X has NaN or infinite entries. Remove or fill those samples.")
-    check_count("rank", rank, 1, len(X))
+    as_count(rank, "rank", 1, len(X))
     return X.astype(float, copy=False)
 
 
@@ -60,10 +61,3 @@ def checked_exponent(p: float) -> float:
         raise InputError(f"p must be in (0, 1], not {p!r}. For p = 2, use pca.")
     # Closer to 1 the dual exponent p / (1 - p) outruns double precision, and the solution is that of p = 1.
     return 1.0 if p > 1 - 1e-7 else float(p)
-
-
-def check_count(name: str, value: int, least: int, most: float = np.inf) -> None:
-    """Raise `InputError` unless `value` is a whole number from `least` to `most`."""
-    if not isinstance(value, Integral) or not least <= value <= most:
-        limits = f"of at least {least}" if most == np.inf else f"from {least} to {most}"
-        raise InputError(f"{name} must be a whole number {limits}, not {value!r}.")

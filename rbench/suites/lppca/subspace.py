@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from rbench.arguments import as_count
 from rbench.errors import InputError
-from rbench.suites.lppca.samples import check_count
 
 
 def problem(
@@ -21,10 +21,10 @@ def problem(
 
     SNR and ONR are ratios of the expected energies of whole matrices, (3.31) and (3.32).
     """
-    check_count("dim", dim, 1)
-    check_count("samples", samples, 1)
-    check_count("rank", rank, 1, dim)
-    check_count("outliers", outliers, 0, dim * samples)
+    as_count(dim, "dim")
+    as_count(samples, "samples")
+    as_count(rank, "rank", 1, dim)
+    as_count(outliers, "outliers", 0, dim * samples)
     basis = np.linalg.qr(rng.standard_normal((dim, rank))).Q
     noise_std = math.sqrt(rank / dim) * 10 ** (-snr_db / 20)
     X = basis @ rng.standard_normal((rank, samples)) + noise_std * rng.standard_normal((dim, samples))

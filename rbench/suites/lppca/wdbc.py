@@ -10,9 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rbench.arguments import as_count
 from rbench.errors import InputError
 from rbench.suites.lppca.components import lppca, pca
-from rbench.suites.lppca.samples import check_count, weighted_samples
+from rbench.suites.lppca.samples import weighted_samples
 
 
 class Split(NamedTuple):
@@ -28,9 +29,9 @@ def problem(
     """Draw `train` and `test` samples of each class, and swap `mislabelled` training samples each way."""
     classes = _classes()
     available = min(len(rows) for rows in classes)
-    check_count("train", train, 1, available - 1)
-    check_count("test", test, 1, available - train)
-    check_count("mislabelled", mislabelled, 0, train)
+    as_count(train, "train", 1, available - 1)
+    as_count(test, "test", 1, available - train)
+    as_count(mislabelled, "mislabelled", 0, train)
     drawn = np.stack([rows[rng.permutation(len(rows))[: test + train]] for rows in classes])
     training = drawn[:, test:]
     training[:, :mislabelled] = training[::-1, :mislabelled].copy()

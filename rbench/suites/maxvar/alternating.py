@@ -6,17 +6,11 @@ from typing import Any
 import numpy as np
 from scipy.linalg.lapack import dsyev
 
+from rbench.arguments import as_count, as_number
 from rbench.compiled import kernel
 from rbench.errors import InputError
 from rbench.linalg.lanes import WIDTH, fma, leaf, load, store, total, zeros
-from rbench.suites.maxvar.model import (
-    Solution,
-    View,
-    check_count,
-    check_weights,
-    checked_solution,
-    checked_views,
-)
+from rbench.suites.maxvar.model import Solution, View, checked_solution, checked_views
 from rbench.suites.maxvar.products import product, squared_norm
 from rbench.suites.maxvar.spectral import mvlsa
 
@@ -49,13 +43,15 @@ def altmaxvar(
     the views and a few arrays of `rank` columns.
     """
     views = checked_views(views, rank)
-    check_weights(ridge=ridge, l21=l21, tolerance=tolerance)
-    check_count("inner_steps", inner_steps)
-    check_count("max_iterations", max_iterations)
+    as_number(ridge, "ridge")
+    as_number(l21, "l21")
+    as_number(tolerance, "tolerance")
+    as_count(inner_steps, "inner_steps")
+    as_count(max_iterations, "max_iterations")
     if warm_rank is not None:
         if init is not None:
             raise InputError("Give init or warm_rank, not both.")
-        check_count("warm_rank", warm_rank)
+        as_count(warm_rank, "warm_rank")
         init = mvlsa(views, rank, warm_rank, ridge if warm_ridge is None else warm_ridge)
     if init is None:
         random = np.random.default_rng(rng).standard_normal((views[0].shape[0], rank))

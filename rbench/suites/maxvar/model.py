@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
+from rbench.arguments import as_count
 from rbench.errors import InputError
 
 View = Any  # (entities, features): a NumPy array or a SciPy sparse matrix
@@ -29,18 +30,6 @@ def objective(views: Sequence[View], solution: Sequence[Any], ridge: float = 0.0
     )
 
 
-def check_count(name: str, value: int, most: float = np.inf, least: int = 1) -> None:
-    if not isinstance(value, int | np.integer) or not least <= value <= most:
-        bounds = f"of at least {least}" if most == np.inf else f"from {least} to {most}"
-        raise InputError(f"{name} must be an integer {bounds}, not {value!r}.")
-
-
-def check_weights(**weights: float) -> None:
-    for name, weight in weights.items():
-        if not isinstance(weight, int | float | np.number) or not 0 <= weight < np.inf:
-            raise InputError(f"{name} must be a number, 0 or more, not {weight!r}.")
-
-
 def checked_views(views: Sequence[View], rank: int) -> list[View]:
     """Return the views as arrays or CSR arrays of floats, or say what is wrong with them."""
     if sparse.issparse(views) or getattr(views, "ndim", 3) != 3 or len(views) == 0:
@@ -62,7 +51,7 @@ def checked_views(views: Sequence[View], rank: int) -> list[View]:
         if not entries.any():
             raise InputError(f"views[{number}] is empty or all zero.")
         result.append(X)
-    check_count("rank", rank, min(result[0].shape[0], sum(X.shape[1] for X in result)))
+    as_count(rank, "rank", most=min(result[0].shape[0], sum(X.shape[1] for X in result)))
     return result
 
 

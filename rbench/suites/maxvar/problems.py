@@ -3,7 +3,8 @@
 import numpy as np
 from scipy import sparse
 
-from rbench.suites.maxvar.model import View, check_count, check_weights
+from rbench.arguments import as_count, as_number
+from rbench.suites.maxvar.model import View
 
 
 def dense_problem(
@@ -25,9 +26,9 @@ def dense_problem(
         "factors": factors,
         "views": views,
     }.items():
-        check_count(name, count)
-    check_count("outliers", outliers, least=0)
-    check_weights(noise_std=noise_std)
+        as_count(count, name)
+    as_count(outliers, "outliers", least=0)
+    as_number(noise_std, "noise_std")
     Z = rng.standard_normal((entities, factors))
     result = []
     for _ in range(views):
@@ -51,11 +52,12 @@ def sparse_problem(
 
     A row has about `row_nonzeros` entries, half of them noise. `entities` defaults to 1.25 `features`.
     """
-    check_count("features", features)
+    as_count(features, "features")
     entities = features * 5 // 4 if entities is None else entities
-    check_count("entities", entities)
-    check_count("views", views)
-    check_weights(row_nonzeros=row_nonzeros, noise_std=noise_std)
+    as_count(entities, "entities")
+    as_count(views, "views")
+    as_number(row_nonzeros, "row_nonzeros")
+    as_number(noise_std, "noise_std")
 
     def draw(rows: int, nonzeros: float) -> View:
         density = min(nonzeros / features, 1)

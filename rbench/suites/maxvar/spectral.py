@@ -6,9 +6,10 @@ import numpy as np
 from scipy import linalg, sparse
 from scipy.sparse.linalg import svds
 
+from rbench.arguments import as_count, as_number
 from rbench.errors import InputError
 from rbench.linalg.bases import GRAM_RANGE
-from rbench.suites.maxvar.model import Solution, View, check_count, check_weights, checked_views
+from rbench.suites.maxvar.model import Solution, View, checked_views
 
 MAX_DENSIFIED_ENTRIES = 2**25
 
@@ -25,8 +26,8 @@ def exact(views: Sequence[View], rank: int, ridge: float = 0.0) -> Solution:
 def mvlsa(views: Sequence[View], rank: int, view_rank: int, ridge: float = 0.0) -> Solution:
     """Multiview latent semantic analysis: `exact` on the top `view_rank` singular triplets of each view."""
     views = checked_views(views, rank)
-    check_count("view_rank", view_rank)
-    check_weights(ridge=ridge)
+    as_count(view_rank, "view_rank")
+    as_number(ridge, "ridge")
     triplets = [_top_triplets(X, view_rank) for X in views]
     stacked = np.hstack([U * (s / np.sqrt(s**2 + ridge)) for U, s, _ in triplets])
     if stacked.shape[1] < rank:

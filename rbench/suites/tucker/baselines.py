@@ -6,11 +6,12 @@ RTTD, GLRAM and TPCA-L1 are reconstructions that have not been checked against t
 import numpy as np
 from numpy.typing import ArrayLike
 
+from rbench.arguments import as_count, as_number
 from rbench.linalg.bases import GRAM_RANGE, orthonormalize
 from rbench.linalg.products import frobenius, rescale
 from rbench.suites.tucker.batch import Tucker, hooi, hosvd, l1hooi, multiply_modes, unfolding
 from rbench.suites.tucker.fixed_point import fixed_point
-from rbench.suites.tucker.inputs import Layout, Ranks, as_count, as_number, as_tensor, per_mode
+from rbench.suites.tucker.inputs import Layout, Ranks, as_tensor, per_mode
 from rbench.suites.tucker.sweeps import TOL
 
 
@@ -37,6 +38,10 @@ def horpca(
     X = X / unit
     spread = X.std() if np.ptp(X) else X.size**-0.5
     mu = 10 * spread if mu is None else as_number(mu, "mu", strict=True) / unit
+    # Empty slices stay empty in every iterate, so they are left out.
+    low_rank, used = np.zeros(X.shape), np.ix_(*(unfolding(X, mode).any(axis=1) for mode in range(X.ndim)))
+    if not (X := X[used]).size:
+        return low_rank
     copies, multipliers, E = np.empty((X.ndim, *X.shape)), np.zeros((X.ndim, *X.shape)), np.zeros(X.shape)
     for _ in range(as_count(max_iterations, "max_iterations")):
         targets = multipliers + (X - E)  # the multipliers are kept times mu
@@ -48,7 +53,8 @@ def horpca(
         if feasible and np.linalg.norm(E - previous) <= tol * np.linalg.norm(previous):
             break
         multipliers -= residuals
-    return unit * copies.mean(axis=0)
+    low_rank[used] = unit * copies.mean(axis=0)
+    return low_rank
 
 
 def horpca_hosvd(

@@ -14,10 +14,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from rbench.arguments import as_choice, as_count, as_number
 from rbench.errors import InputError
 from rbench.linalg.products import mode_product, unfold
 from rbench.suites.tucker.exact import best_signs, exact_l1pca
-from rbench.suites.tucker.inputs import Layout, Ranks, as_choice, as_count, as_number, as_tensor
+from rbench.suites.tucker.inputs import Layout, Ranks, as_tensor
 from rbench.suites.tucker.sweeps import (
     FIXED_POINT,
     MAX_SWEEPS,

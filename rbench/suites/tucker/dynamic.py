@@ -7,8 +7,9 @@ from statistics import median
 import numpy as np
 from numpy.typing import ArrayLike
 
+from rbench.arguments import as_choice, as_count, as_number
 from rbench.errors import InputError
-from rbench.suites.tucker.inputs import Ranks, as_choice, as_count, as_number
+from rbench.suites.tucker.inputs import Ranks
 from rbench.suites.tucker.sweeps import MAX_SWEEPS, SOLVERS, TOL, captured, first_bases, fit_jointly
 from rbench.suites.tucker.tracking import Tracker, Window
 

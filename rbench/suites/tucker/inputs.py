@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rbench.errors import InputError, did_you_mean
+from rbench.arguments import as_count
+from rbench.errors import InputError
 from rbench.linalg.bases import is_orthonormal
 
 Ranks = int | Sequence[int | None]
@@ -47,39 +48,6 @@ def as_tensor(X: ArrayLike, name: str = "X", *, order: int | None = None, least_
                 f"{name} must be finite and below {LARGEST_ENTRY:g}, but is {array[where]} at index {where}."
             )
     return array
-
-
-def as_count(value: Any, name: str, least: int = 1, most: float = math.inf) -> int:
-    """Return a whole number within bounds."""
-    if isinstance(value, bool) or not isinstance(value, (int, np.integer)) or not least <= int(value) <= most:
-        bounds = f"of at least {least}" if most == math.inf else f"from {least} to {most}"
-        raise InputError(f"{name} must be a whole number {bounds}, not {value!r}.")
-    return int(value)
-
-
-def as_number(
-    value: Any, name: str, least: float = 0.0, most: float = math.inf, *, strict: bool = False
-) -> float:
-    """Return a finite number within bounds; `strict` excludes the lower one."""
-    number = (
-        float(value)
-        if isinstance(value, (float, int, np.floating, np.integer)) and not isinstance(value, bool)
-        else math.nan
-    )
-    if not (math.isfinite(number) and least <= number <= most) or (strict and number == least):
-        interval = f"{'(' if strict else '['}{least:g}, {most:g}]"
-        raise InputError(f"{name} must be a finite number in {interval}, not {value!r}.")
-    return number
-
-
-def as_choice(value: Any, name: str, choices: Iterable[str]) -> str:
-    """Return one of the choices."""
-    choices = list(choices)
-    if not isinstance(value, str) or value not in choices:
-        raise InputError(
-            f"{name} must be one of {', '.join(choices)}, not {value!r}.{did_you_mean(value, choices)}"
-        )
-    return value
 
 
 def as_shape(shape: Any, order: int | None = None) -> list[int]:

@@ -9,9 +9,10 @@ from typing import Any
 
 import numpy as np
 
+from rbench.arguments import as_count, as_number
 from rbench.errors import InputError
 from rbench.suites.tucker.dynamic import DynamicL1Tucker
-from rbench.suites.tucker.inputs import Ranks, as_count, as_number, as_shape
+from rbench.suites.tucker.inputs import Ranks, as_shape
 from rbench.suites.tucker.sweeps import TOL
 from rbench.suites.tucker.trackers import DTA, LRUT, STA, WTA, GrowingBatch, InstantHOSVD
 from rbench.suites.tucker.tracking import Track, track

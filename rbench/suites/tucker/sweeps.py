@@ -15,7 +15,7 @@ from rbench.suites.tucker.fixed_point import fixed_point
 from rbench.suites.tucker.inputs import Layout
 
 SOLVERS = ("svd", "fixed_point", "bit_flip")
-SVD, FIXED_POINT, BIT_FLIP = range(3)
+SVD, FIXED_POINT = 0, 1
 TOL = 1e-6
 MAX_SWEEPS = 100
 MAX_FLIPS_PER_BIT = 20

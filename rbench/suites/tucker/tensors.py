@@ -9,10 +9,11 @@ from typing import Any
 
 import numpy as np
 
+from rbench.arguments import as_count, as_number
 from rbench.errors import InputError
 from rbench.linalg.products import frobenius
 from rbench.suites.tucker.batch import Tucker, l1hooi, l1pca, pca, reconstruct, unfolding
-from rbench.suites.tucker.inputs import Layout, Ranks, as_count, as_number, as_shape, as_tensor, per_mode
+from rbench.suites.tucker.inputs import Layout, Ranks, as_shape, as_tensor, per_mode
 
 Estimate = np.ndarray | tuple[np.ndarray, Sequence[np.ndarray]]
 

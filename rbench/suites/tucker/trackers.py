@@ -5,11 +5,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from rbench.arguments import as_choice, as_count, as_number
 from rbench.compiled import kernel
 from rbench.linalg.bases import orthonormalize
 from rbench.linalg.eigen import eigen_workspace, symmetric_eigen
 from rbench.linalg.products import frobenius, gram_matrix, multiply, unfold
-from rbench.suites.tucker.inputs import Layout, Ranks, as_choice, as_count, as_number, per_mode
+from rbench.suites.tucker.inputs import Layout, Ranks, per_mode
 from rbench.suites.tucker.sweeps import (
     MAX_SWEEPS,
     SOLVERS,

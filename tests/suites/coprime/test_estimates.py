@@ -126,7 +126,7 @@ def test_finding_nothing_is_an_outcome(finder):
     ("call", "message"),
     [
         (lambda Z: coprime.music(Z, 8), "size 8 resolves 7, not 8"),
-        (lambda Z: coprime.root_music(Z, 0), "positive whole"),
+        (lambda Z: coprime.root_music(Z, 0), "at least 1"),
         (lambda Z: coprime.structured(Z, 9), "Too many sources"),
         (lambda Z: coprime.music(Z, 2, support=(0, 100)), "support"),
         (lambda Z: coprime.music(Z, 2, order="abs"), "order"),

@@ -147,7 +147,7 @@ def test_unusable_links(method, link, error, message):
         ({"operator": np.ones(70)}, "shape"),
         ({"operator": np.full((70, 100), np.inf)}, "infinity"),
         ({"sparsity": 101}, "from 1 to 100"),
-        ({"sparsity": 2.5}, "integer"),
+        ({"sparsity": 2.5}, "whole number"),
         ({"bases": (np.eye(100), np.eye(100))}, "Basis"),
         ({"bases": (demixing.IDENTITY, Basis(np.diff, np.diff))}, "orthonormal"),
     ],

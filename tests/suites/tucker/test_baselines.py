@@ -15,6 +15,13 @@ def test_horpca_equals_its_oracle(shape, mu):
     np.testing.assert_allclose(horpca(X, 0.6, mu), reference.horpca(X, 0.6, mu), atol=1e-7)
 
 
+def test_horpca_skips_empty_slices_without_changing_the_answer():
+    X, _ = corrupted(0, (6, 8, 7), 2)
+    X[2], X[:, [0, 5]] = 0, 0
+    np.testing.assert_allclose(horpca(X, 0.6, 30), reference.horpca(X, 0.6, 30), atol=1e-7)
+    assert not horpca(0 * X).any()
+
+
 @pytest.mark.parametrize("ranks", [(2, 3, 2), (None, 2, 2)])
 def test_rttd_equals_its_oracle(ranks):
     X, _ = corrupted(1, (7, 6, 8), ranks)

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from rbench.arguments import as_choice, as_count, as_number
 from rbench.datasets import read_frames
 from rbench.datasets.frames import shrink
 from rbench.datasets.media import VIDEO_SUFFIXES
@@ -19,7 +20,6 @@ from rbench.errors import InputError
 from rbench.suites.tucker.applications.ostd import OSTD
 from rbench.suites.tucker.applications.sharing import hashable, read_only
 from rbench.suites.tucker.dynamic import DynamicL1Tucker
-from rbench.suites.tucker.inputs import as_choice, as_count, as_number
 from rbench.suites.tucker.trackers import DTA, LRUT, GrowingBatch
 from rbench.suites.tucker.tracking import Tracker
 

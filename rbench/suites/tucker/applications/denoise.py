@@ -4,10 +4,11 @@ from functools import cache
 
 import numpy as np
 
+from rbench.arguments import as_number
 from rbench.datasets import read_array
 from rbench.errors import InputError
 from rbench.suites.tucker.applications.sharing import read_only
-from rbench.suites.tucker.inputs import Layout, Ranks, as_number, as_tensor
+from rbench.suites.tucker.inputs import Layout, Ranks, as_tensor
 
 _LEFT_OUT = 0.01  # the share of the variance that a default rank may lose in each mode
 _SHORT_MODE = 4  # such as colours: left whole by default

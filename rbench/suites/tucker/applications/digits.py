@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rbench.arguments import as_count, as_number
 from rbench.datasets import read_labelled
 from rbench.errors import InputError
 from rbench.suites.tucker.applications.sharing import hashable, read_only
 from rbench.suites.tucker.batch import l1pca, pca
-from rbench.suites.tucker.inputs import as_count, as_number
 
 Classes = Sequence[str | int] | None
 

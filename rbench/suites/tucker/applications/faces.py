@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
+from rbench.arguments import as_count, as_number
 from rbench.errors import InputError
 from rbench.suites.tucker.applications.digits import Classes, Split, cores, draw, load
 from rbench.suites.tucker.applications.ostd import OSTD
 from rbench.suites.tucker.applications.sharing import hashable
-from rbench.suites.tucker.inputs import as_count, as_number
 from rbench.suites.tucker.tracking import Track
 
 

@@ -5,10 +5,11 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
+from rbench.arguments import as_count
 from rbench.compiled import kernel
 from rbench.errors import InputError
 from rbench.linalg.products import inner, multiply_transposed
-from rbench.suites.tucker.inputs import as_count, as_tensor
+from rbench.suites.tucker.inputs import as_tensor
 
 _TOL = 1e-6  # of a change's norm, for each pixel
 _MAX_ITERATIONS = 1000

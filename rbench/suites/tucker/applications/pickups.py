@@ -9,13 +9,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rbench.arguments import as_choice, as_count
 from rbench.datasets import read_sparse
 from rbench.errors import InputError
 from rbench.suites.tucker.applications.sharing import read_only
-from rbench.suites.tucker.baselines import horpca
-from rbench.suites.tucker.batch import Tucker, hosvd
 from rbench.suites.tucker.dynamic import DynamicL1Tucker
-from rbench.suites.tucker.inputs import Layout, Ranks, as_choice, as_count, as_shape
+from rbench.suites.tucker.inputs import Layout, as_shape
 from rbench.suites.tucker.tracking import track
 
 WEEK = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
@@ -45,14 +44,6 @@ def compression(
         1, as_count(largest_outlier, "largest_outlier"), len(places), endpoint=True
     )
     return X, clean
-
-
-def horpca_hosvd(X: np.ndarray, ranks: Ranks, sparsity: float, mu: float) -> Tucker:
-    """The suite's `horpca_hosvd`, sooner: empty slices stay empty in every iterate, so they are left out."""
-    Layout.of(X.shape, ranks)  # refuse bad ranks before the slow part
-    used, low_rank = np.ix_(*map(np.unique, X.nonzero())), np.zeros(X.shape)
-    low_rank[used] = horpca(X[used], sparsity, mu)
-    return hosvd(low_rank, ranks)
 
 
 def compression_ratio(estimate: Any, truth: np.ndarray) -> float | None:

@@ -10,12 +10,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rbench.arguments import as_count, as_number
 from rbench.datasets import read_frames
 from rbench.errors import InputError
 from rbench.suites.tucker.applications.sharing import hashable, read_only
 from rbench.suites.tucker.applications.sscd import SSCD
 from rbench.suites.tucker.dynamic import DynamicL1Tucker
-from rbench.suites.tucker.inputs import Ranks, as_count, as_number
+from rbench.suites.tucker.inputs import Ranks
 
 
 class Clip(NamedTuple):

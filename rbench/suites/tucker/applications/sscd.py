@@ -9,8 +9,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
+from rbench.arguments import as_choice, as_count, as_number
 from rbench.suites.tucker.batch import hooi, l1hooi, pca
-from rbench.suites.tucker.inputs import Layout, Ranks, as_choice, as_count, as_number, as_tensor
+from rbench.suites.tucker.inputs import Layout, Ranks, as_tensor
 from rbench.suites.tucker.sweeps import project
 from rbench.suites.tucker.trackers import DTA
 

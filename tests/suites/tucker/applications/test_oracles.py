@@ -7,7 +7,7 @@ from sklearn.svm import SVC
 
 from rbench import InputError
 from rbench.suites import tucker
-from rbench.suites.tucker.applications import background, digits, faces, pickups
+from rbench.suites.tucker.applications import background, digits, faces
 from rbench.suites.tucker.applications.ostd import OSTD
 from rbench.suites.tucker.applications.sscd import MODELS, SSCD
 from tests.reference import applications as literal
@@ -83,13 +83,6 @@ def test_sscd_gives_the_literal_scores_and_alarms_and_its_best_drift_finds_the_c
         assert list(detector.alarms(drift, 1e4)) == alarms
         starts = {t: max([0, *(alarm for alarm in alarms if alarm < t)]) for t in residuals}
         assert {t: detector.residual(start, t) for t, start in starts.items()} == pytest.approx(residuals)
-
-
-def test_horpca_is_the_same_without_the_empty_slices():
-    X = np.random.default_rng(0).poisson(5, (6, 9, 8)).astype(float)
-    X[:, ::3] = X[:, :, 5:] = 0
-    ours, whole = (fit(X, [None, 2, 2], 0.6, 10) for fit in (pickups.horpca_hosvd, tucker.horpca_hosvd))
-    np.testing.assert_allclose(tucker.reconstruct(ours), tucker.reconstruct(whole), atol=1e-9)
 
 
 @pytest.fixture
