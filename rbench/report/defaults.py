@@ -48,7 +48,8 @@ def time_plot(report: Report, board: Board, name: str) -> Plot | None:
     curves, tagged = [], sum(bool(entry.settings) for entry in board.entries) <= MOST_TAGS
     for method in dict.fromkeys(methods[shown].tolist()):
         own = np.flatnonzero(shown & (methods == method))
-        tags = [report.names.point(board.entries[index].settings, "=") for index in own] if tagged else []
+        several = tagged and len(own) > 1
+        tags = [report.names.point(board.entries[index].settings, "=") for index in own if several]
         label = report.names.method(method)
         curves.append(
             Curve(label, method, seconds[own] / size, value[own], "points", None, (low[own], high[own]), tags)

@@ -73,7 +73,8 @@ class Facets:
             ]
         points = list(product(shown))
         several = [count for count in counts.values() if count > 1]
-        across = several[-1] if len(several) > 1 and several[-1] <= 7 else 0
+        row = several[-1] if len(several) > 1 else 0
+        across = row if row <= 7 else row // 2 if row in (8, 10) else 0
         notes = (
             [f"Shows {len(points)} of {total:,} panels; choose others with `where`."]
             if len(points) < total
