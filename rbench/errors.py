@@ -19,5 +19,7 @@ class RunError(RuntimeError):
 def did_you_mean(word: object, choices: Iterable[object]) -> str:
     """Return " Did you mean 'x'?" for the closest choice, or "" if none is close."""
     by_lower_case = {str(choice).lower(): str(choice) for choice in choices}
-    close = get_close_matches(str(word).lower(), by_lower_case, n=1)
+    typed = str(word).lower()
+    longer = [choice for choice in by_lower_case if choice.startswith(f"{typed}_")]  # snr for snr_db
+    close = longer or get_close_matches(typed, by_lower_case, n=1)
     return f" Did you mean {by_lower_case[close[0]]!r}?" if close else ""

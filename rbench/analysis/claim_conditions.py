@@ -16,7 +16,7 @@ from rbench.analysis.influence import (
     share_realizations,
 )
 from rbench.analysis.sample import Sample, blocks
-from rbench.analysis.summary import describe_rows
+from rbench.analysis.summary import describe_rows, scarce
 
 
 @np.errstate(all="ignore")
@@ -52,16 +52,8 @@ def measure(
             used_constants.append(constants[block][used])
             positive &= bool(signless.all())
         else:
-            parts.append(
-                _test(
-                    pairing,
-                    linears,
-                    constants[block],
-                    signless,
-                    alphas,
-                    values[0] if len(values) == 1 else None,
-                )
-            )
+            rows = values if pairing.minus is None else None
+            parts.append(_test(pairing, linears, constants[block], signless, alphas, rows))
     if mean:
         constant = np.concatenate(used_constants)
         linears = [average.result().column() for average in averages]
@@ -90,17 +82,27 @@ def _test(
     constants: np.ndarray,
     positive: np.ndarray | bool,
     alphas: tuple[float, float],
-    values: np.ndarray | None,
+    values: list[np.ndarray] | None,
 ) -> dict[str, np.ndarray]:
     subject = linears[0].estimate()
     target, target_se = constants, np.zeros(len(constants))
+    spread, unpaired = subject.se, np.zeros(len(constants), bool)
+
+    def intervals(side: int) -> list[np.ndarray]:
+        if values is None:
+            return [np.array(linears[side].estimate().interval(alpha)) for alpha in alphas]
+        parts = (
+            describe_rows(values[side], linears[side], pairing.sides[side][0], alpha) for alpha in alphas
+        )
+        return [np.array([part["low"], part["high"]]) for part in parts]
+
     if pairing.rival:
         target, target_se = linears[1].value, linears[1].estimate().se
-    elif values is None:
-        own = [subject.interval(alpha) for alpha in alphas]
-    else:
-        described = [describe_rows(values, linears[0], pairing.sample, alpha) for alpha in alphas]
-        own = [(part["low"], part["high"]) for part in described]
+        # With so few events the differences show no spread, and each side's own interval has to do.
+        unpaired = unpaired if values is None else scarce(values[0]) & scarce(values[1])
+    if not pairing.rival or unpaired.any():
+        own, theirs = intervals(0), intervals(len(linears) - 1) if pairing.rival else []
+        spread = np.where(values is not None and scarce(values[0]), np.ptp(own[0], axis=0) / 4, spread)
     has = ~np.isnan(subject.value) & ~np.isnan(target)
     yes, no, score = np.ones(len(has), bool), np.zeros(len(has), bool), np.full(len(has), np.inf)
     for condition in pairing.conditions:
@@ -109,9 +111,12 @@ def _test(
         if pairing.rival:
             contrast = Contrast(linears[0], linears[1].times(factor), positive)
             margins = [np.array(contrast.interval(alpha)) - condition.shift for alpha in alphas]
+            if unpaired.any():
+                apart = (a - factor * b[::-1] - condition.shift for a, b in zip(own, theirs, strict=True))
+                margins = [np.where(unpaired, *pair) for pair in zip(apart, margins, strict=True)]
             se = contrast.gap.se
         else:
-            margins, se = [np.array(interval) - threshold for interval in own], subject.se
+            margins, se = [interval - threshold for interval in own], subject.se
         least, most = (condition.side * margins[0]).min(0), (condition.side * margins[1]).max(0)
         rounding = RESOLUTION * np.nan_to_num(np.abs(threshold), posinf=0)
         contradicted = most <= 0 if condition.strict else most < -rounding
@@ -120,4 +125,4 @@ def _test(
         lead = condition.side * (subject.value - threshold) / se
         score = np.fmin(score, np.where(contradicted & np.isnan(lead), -np.inf, lead))
     numbers = {"value": subject.value, "se": subject.se, "target_value": target, "target_se": target_se}
-    return numbers | {"has": has, "yes": yes | ~has, "no": no & has, "score": score}
+    return numbers | {"spread": spread, "has": has, "yes": yes | ~has, "no": no & has, "score": score}

@@ -92,7 +92,7 @@ def _decide(claim: Claim, pairings: list[Pairing], *, charged: bool) -> dict[str
         "contradicted": int(found["no"].sum()),
     }
     if claim.relation == "matches" and not fails:
-        se, size = found["se"][found["has"]], np.abs(found["target_value"][found["has"]])
+        se, size = found["spread"][found["has"]], np.abs(found["target_value"][found["has"]])
         if np.mean(~(se <= VAGUE * size) & (np.isnan(se) | (size > 0))) > 0.5:
             outcome |= {"verdict": "unclear", "note": "Too few realizations to tell"}
     return outcome | _closest(claim, measured)
@@ -109,9 +109,9 @@ def _per_point(pairing: Pairing, found: dict[str, np.ndarray], claim: Claim) -> 
 
 def _closest(claim: Claim, measured: list[tuple[Pairing, dict[str, np.ndarray]]]) -> dict[str, Any]:
     """Describe the comparison that is worst for the claim, or the best one if any will do."""
-    candidates = []
+    candidates, contradicted = [], claim.over != "any" and any(found["no"].any() for _, found in measured)
     for pairing, found in measured:
-        keep = np.flatnonzero(found["no"] if pairing.steps else found["has"])
+        keep = np.flatnonzero(found["no"] if pairing.steps or contradicted else found["has"])
         if len(keep):
             score = np.nan_to_num(found["score"][keep]) * (-1 if claim.over == "any" else 1)
             candidates.append((score.min(), keep[score.argmin()], pairing, found))

@@ -15,7 +15,7 @@ from rbench.analysis.influence import (
 )
 from rbench.analysis.intervals import ALPHA
 from rbench.analysis.sample import Sample, Table, blocks
-from rbench.analysis.summary import describe_rows, keep_in_range
+from rbench.analysis.summary import describe_rows, keep_in_range, scarce
 
 ALL_PAIRS_UP_TO = 200  # entries; a larger field is compared with its leaders only
 LEADERS = 50
@@ -50,6 +50,7 @@ class Contest:
         self.positive = True
         self.rule = "single"
         self.weights = np.ones(self.points)
+        self.eventful = np.zeros(self.points, bool)  # whether some entry has more than a few non-zero values
 
     @np.errstate(all="ignore")
     def run(self, baseline: int | None) -> dict[str, np.ndarray]:
@@ -88,6 +89,7 @@ class Contest:
             for points in self._point_blocks(group):
                 values, linear = self._own(group, points)
                 self.positive &= not (values < 0).any()
+                self.eventful[points] |= (~scarce(values) & (linear.count > 0)).any(0)
                 for name, column in describe_rows(values, linear, self.sample).items():
                     self.columns[name][np.ix_(group, points)] = column
 
@@ -99,6 +101,8 @@ class Contest:
         if self.rule == "scaled" and self.direction < 0 and None not in self.metric.range:
             self.rule = "mean"  # a bounded score, such as a success rate, has one scale everywhere
         scales = np.abs(np.where(np.isfinite(values), values, 0)).max(0)
+        if scales[self.eventful].any():  # scaled up, a few stray errors would weigh as much as thousands
+            scales *= self.eventful
         if self.rule == "scaled" and scales.any():
             unit = np.exp(np.log(scales[scales > 0]).mean())
             self.weights = np.divide(unit, scales, out=np.zeros(self.points), where=scales > 0)

@@ -225,7 +225,9 @@ class Contrast:
         least, most = np.exp(self._log_ratio.interval(alpha))
         low, high = self.interval(alpha)
         least = np.where((least > 1) == (low > 0), least, np.clip(1 + low / self.b, 0, self.ratio))
-        most = np.where((most < 1) == (high < 0), most, np.maximum(1 + high / self.b, self.ratio))
+        most = np.where(
+            ((most < 1) == (high < 0)) & (most > 0), most, np.maximum(1 + high / self.b, self.ratio)
+        )
         return least, most
 
     def sign(self, alpha: float = ALPHA) -> np.ndarray:

@@ -4,8 +4,8 @@ import itertools
 
 import xarray as xr
 
-from rbench.analysis.sample import Reader
-from rbench.analysis.summary import summary_of
+from rbench.analysis.sample import Reader, Sample
+from rbench.analysis.summary import Summary, summary_of
 
 
 def checkpoints(cap: int) -> list[int]:
@@ -25,13 +25,15 @@ def precise_enough(results: xr.Dataset, precision: float) -> xr.DataArray:
     """
     reader = Reader(results)
     sample = reader.sample(reader.metrics[0])
-    summary = summary_of(sample, reader.chosen)
+    return within(precision, sample, summary_of(sample, reader.chosen)) & reader.status.any((0, -1))
+
+
+def within(precision: float, sample: Sample, summary: Summary) -> xr.DataArray:
     value = summary["value"]
     allowed = precision * abs(value)
     precise = (value - summary["low"] <= allowed) & (summary["high"] - value <= allowed) & (value != 0)
     if sample.metric.aggregate == "function":
-        absent = value.copy(data=sample.successes(sample.ids.values) == 0)
+        absent = value.copy(data=sample.successes(sample.ids.sel(estimator=value["estimator"]).values) == 0)
     else:
         absent = summary["count"] == 0
-    started = reader.status.any((0, -1))
-    return (precise | absent).all(["estimator", *sample.own]) & started
+    return (precise | absent).all(["estimator", *sample.own])

@@ -12,6 +12,7 @@ from rbench.analysis.intervals import ALPHA, Estimate, median_interval, rate_int
 from rbench.analysis.sample import Reader, Sample, blocks
 from rbench.store.view import MetricInfo
 
+FEW = 5  # realizations
 STATISTICS = ("value", "se", "low", "high", "count", "failed", "dominated")
 Summary = dict[str, xr.DataArray]  # by statistic; no Dataset, as an axis may be called `count`
 
@@ -82,10 +83,9 @@ def describe_rows(
         elif sample.is_rate:
             low, high = np.where(count > 1, rate_interval(value, count, alpha), np.nan)
             dominated[:] = False
-        elif (never := (estimate.se == 0) & (value == 0)).any():  # as a bit error rate at a high SNR
-            high = np.where(
-                never, sample.largest * rate_interval(np.zeros(value.shape), count, alpha)[1], high
-            )
+        elif (least == 0).any() and (rare := scarce(values)).any():
+            unseen = sample.largest * rate_interval(np.zeros(value.shape), count, alpha)[1]
+            high = np.where(rare, np.fmax(high, value + unseen), high)
     low, high = keep_in_range(value, low, high, metric, least >= 0)
     return {
         "value": value,
@@ -95,6 +95,12 @@ def describe_rows(
         "count": count,
         "dominated": dominated,
     }
+
+
+def scarce(values: np.ndarray) -> np.ndarray:
+    """Whether a row counts rare events, as a bit error rate does at a high SNR, and has met too few of them."""
+    events, zeros = (np.count_nonzero(found, -1) for found in (np.abs(values) > 0, values == 0))
+    return (events < FEW) & (zeros > 9 * events)
 
 
 def keep_in_range(
@@ -110,7 +116,7 @@ def keep_in_range(
 def _dominated(linear: Linear, estimate: Estimate) -> np.ndarray:
     """Whether under five realizations, and under a tenth of them, carry the variance."""
     shares = np.square(linear.terms / estimate.se[..., None])
-    return 1 / np.vecdot(shares, shares) < np.minimum(5, estimate.count / 10)
+    return 1 / np.vecdot(shares, shares) < np.minimum(FEW, estimate.count / 10)
 
 
 def axis_column(axis: Any, taken: Iterable[str]) -> str:

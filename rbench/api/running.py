@@ -126,6 +126,8 @@ def run_study(
     failed, missing = counts[list(FAILURES)].sum(), counts[Status.NOT_RUN]
     shortfall = [f"Failed cells: {failed:,} (retry=true computes them again)"] * bool(failed)
     shortfall += [f"Cells not run: {missing:,}"] * bool(missing)
+    if options.only is None and not shortfall and not counts[Status.OK]:
+        shortfall.append("No cell has a value")
     written = None
     try:
         shortfall += store_aggregates(bound, out, catalog, display)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from rbench.api.jobs import Job
 from rbench.engine.display import Display
+from rbench.engine.preparation import prepare
 from rbench.engine.slurm_scripts import check_settings, python_command, sbatch, slurm_memory, walltime_seconds
 from rbench.errors import InputError, RunError
 from rbench.study import checks
@@ -21,6 +22,7 @@ def submit(job: Job, display: Display) -> None:
             f"`submit` runs on SLURM, not on cluster={settings['kind']}. Use cluster=slurm or a site profile."
         )
     check_settings(settings)
+    _check_folders(job)
     if settings["dry_run"]:
         display.note(_script(job, Path("JOB")))
         return
@@ -37,6 +39,14 @@ def submit(job: Job, display: Display) -> None:
     display.note(f"Submitted job {number}. It runs the code as it is now, and you can log out.")
     display.note(f"  Watch:  squeue -j {number}; tail -F {shlex.quote(str(folder / f'driver-{number}.log'))}")
     display.note(f"  Cancel: scancel {number}")
+
+
+def _check_folders(job: Job) -> None:
+    """Refuse now what the driver would refuse once the user has logged out."""
+    for frozen in job.studies.values():
+        if not isinstance(frozen, str) and frozen[1].out and frozen[1].out.exists():
+            with frozen[0].opened() as study, prepare(study, frozen[1]) as prepared:
+                prepared.claim_out()
 
 
 def _script(job: Job, file: Path) -> str:

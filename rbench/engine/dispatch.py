@@ -25,6 +25,11 @@ _MIN_BATCH_SECONDS = 0.05
 _BATCHES_PER_SECOND = 40  # well within what one driver can take; more cores get longer batches
 _MAX_RESULT_BYTES = 2**24
 _SECONDS_WORTH_A_CORE = 2.0
+_STALL_SECONDS = 60.0
+_STALLED = (
+    "No cell has finished for a long while. If a method hangs, press Ctrl-C and run again with timeout=SECONDS, "
+    "which names the cell and goes on."
+)
 
 
 class Pace:
@@ -72,7 +77,7 @@ class Dispatcher:
         """Compute all that the ledger allows of `tables`. `tick` is called a few times a second."""
         waiting: deque[Batch] = deque()
         finished: queue.SimpleQueue[Future[Any]] = queue.SimpleQueue()
-        ledger, running = self._ledger, 0
+        ledger, running, heard = self._ledger, 0, time.monotonic()
         with deferred_signals() as raise_if_signalled:
             while True:
                 left, draws = ledger.left()
@@ -89,7 +94,13 @@ class Dispatcher:
                     running += 1
                 if not running and not self._refill(waiting, tables):
                     return
-                for future in _arrivals(finished):
+                arrivals = _arrivals(finished)
+                heard = time.monotonic() if arrivals or not cores else heard
+                if not self._timeout and time.monotonic() - heard > _STALL_SECONDS + 20 * self._pace.seconds(
+                    1
+                ):
+                    self._display.fault("stall", _STALLED, "yellow")
+                for future in arrivals:
                     running -= 1
                     result, leftovers = future.result()
                     waiting.extendleft(reversed(leftovers))

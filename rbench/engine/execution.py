@@ -37,14 +37,11 @@ def begin(
     """Lock `out`, run the trial and commit the layout. A new folder is made only once the trial has passed."""
     out = prepared.out
     with ExitStack() as exits:
-        if stored := prepared.stored_catalog():
-            prepared.extended(stored)  # refuse another study before touching anything
+        if stored := prepared.claim_out():
             exits.enter_context(locked(out))
             stored = prepared.stored_catalog() or stored
             if damaged := discard_damage(out, stored):
                 display.note(f"Damaged, and so computed again: {', '.join(damaged[:5])}.", "yellow")
-        else:
-            records.check_unclaimed(out)
         catalog, reasons = prepared.extended(stored)
         info = describe_study(prepared.bound, prepared.options, catalog)
         info.notes[:0] = prepared.data_notes()

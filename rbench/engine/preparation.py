@@ -20,7 +20,7 @@ from rbench.store.catalog import Catalog, extend
 from rbench.store.cells import Result, new_cells
 from rbench.store.layout import RESULTS, read_root
 from rbench.store.progress import Progress
-from rbench.store.records import replay_command
+from rbench.store.records import check_unclaimed, replay_command
 from rbench.store.view import Status
 from rbench.study import checks
 from rbench.study.binding import BoundStudy, bind
@@ -55,6 +55,14 @@ class Prepared:
     def stored_catalog(self) -> Catalog | None:
         root = read_root(self.out)
         return root and Catalog.from_json(root["catalog"])  # type: ignore[return-value]
+
+    def claim_out(self) -> Catalog | None:
+        """Return the stored catalog, if any. Refuse a folder that holds another study, or the user's own files."""
+        if stored := self.stored_catalog():
+            self.extended(stored)
+        else:
+            check_unclaimed(self.out)
+        return stored
 
     def progress(self, catalog: Catalog) -> Progress:
         return Progress(self.out, catalog, retry=self.options.retry)

@@ -29,7 +29,8 @@ def default_plot(report: Report, reader: Reader, metric: str, name: str) -> Plot
     curves = [curve for panel in plot.panels for curve in panel.curves]
     x = np.unique(curves[0].x)
     log = ["x"] if _spans(x, 16) and len(x) > 2 and np.median(x) < (x[0] + x[-1]) / 3 else []
-    log += ["y"] if _spans(np.concatenate([curve.y for curve in curves]), 8 if log else 30) else []
+    y = np.concatenate([curve.y for curve in curves])
+    log += ["y"] if _spans(y, 8 if log else 30) or _spans(y[y != 0], 300) else []  # an error rate ends at 0
     return replace(plot, spec=replace(spec, log=log))
 
 
@@ -49,7 +50,9 @@ def time_plot(report: Report, board: Board, name: str) -> Plot | None:
     for method in dict.fromkeys(methods[shown].tolist()):
         own = np.flatnonzero(shown & (methods == method))
         several = tagged and len(own) > 1
-        tags = [report.names.point(board.entries[index].settings, "=") for index in own if several]
+        tags = [
+            ", ".join(map(report.names.value, board.entries[i].settings.values())) for i in own if several
+        ]
         label = report.names.method(method)
         curves.append(
             Curve(label, method, seconds[own] / size, value[own], "points", None, (low[own], high[own]), tags)
@@ -59,7 +62,9 @@ def time_plot(report: Report, board: Board, name: str) -> Plot | None:
         name=name,
         variables=[board.metric],
         log=["x"] * _spans(seconds[shown], 10) + ["y"] * _spans(value[shown], 30),
-        caption=f"{label}, as on the leaderboard, against the time of a call.",
+        caption=f"{label}, as on the leaderboard, against the time of a call."
+        + f" Tags give {', '.join(map(report.names, report.info.method_axes))}."
+        * any(c.tags for c in curves),
     )
     return Plot(spec, [Panel(xlabel=f"Time per call ({unit})", ylabel=label, curves=curves)])
 

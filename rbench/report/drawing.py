@@ -100,6 +100,7 @@ def draw(plot: Plot, methods: list[str]) -> Figure:
 
 
 def _curves(group: list[tuple[Axes, Panel]], spec: FigureSpec, methods: list[str]) -> None:
+    lines = []
     for axes, panel in group:
         log_x, log_y = "x" in spec.log and panel.xticks is None, "y" in spec.log
         if log_x:
@@ -118,7 +119,9 @@ def _curves(group: list[tuple[Axes, Panel]], spec: FigureSpec, methods: list[str
                 0.6 * (number - (points - 1) / 2) / points if dodge and curve.role == "points" else 0
             )
             named = panel.xticks is None or bool(panel.xlabel) or curve.role == "reference"
-            _line(axes, x, curve, line_style(curve, methods), number / len(panel.curves), log_y, named)
+            style = line_style(curve, methods)
+            _line(axes, x, curve, style, number / len(panel.curves), log_y, named)
+            lines.append((axes, x, curve, style["color"]))
         if panel.xticks is not None:
             _categories(axes.xaxis, panel.xticks, _letters_across(axes))
             axes.set_xlim(-0.5, len(panel.xticks) - 0.5)
@@ -126,6 +129,8 @@ def _curves(group: list[tuple[Axes, Panel]], spec: FigureSpec, methods: list[str
     for axes, _ in group:
         axes.set_xlim(*spec.xlim)
         axes.set_ylim(*spec.ylim)
+    for line in lines:  # once the limits are fixed
+        _band(*line)
 
 
 def _line(
@@ -137,25 +142,29 @@ def _line(
     (line,) = axes.plot(x, y, drawstyle="steps-post" if curve.role == "steps" else "default", **style)
     line.set_gid(curve.label if named else None)
     for tag, *point in zip(curve.tags, x, y, strict=False):
-        axes.annotate(tag, (point[0], point[1]), (-4, 2), textcoords="offset points", ha="right", fontsize=6)
+        axes.annotate(tag, (point[0], point[1]), (3, 2), textcoords="offset points", fontsize=6)
     if curve.band is None or np.isnan(y).all():
         return
-    low, high = curve.band
     # An interval that reaches 0 has no end on a logarithmic scale; it must not stretch the axis.
+    low, high = curve.band
     least = np.nanmin(np.where(y > 0, y, np.inf)) / 3 if log_y else np.nanmin(y) - 5
-    low = np.maximum(low, np.minimum(least, y)) if log_y else np.where(np.isneginf(low), least, low)
+    low = np.maximum(low, least) if log_y else np.where(np.isneginf(low), least, low)
+    ends = np.column_stack([np.tile(x, 2), np.r_[low, high]])
+    axes.update_datalim(ends[np.tile(_is_drawn(axes, y), 2)], updatex=False)
+
+
+def _band(axes: Axes, x: np.ndarray, curve: Curve, colour: Any) -> None:
+    if curve.band is None or not (drawn := _is_drawn(axes, curve.y)).any():
+        return
+    low, high = np.maximum(curve.band, min(axes.get_ylim()))
     if curve.role == "points":
-        axes.vlines(x, low, high, colors=[style["color"]], linewidth=1)
+        axes.vlines(x[drawn], low[drawn], high[drawn], colors=[colour], linewidth=1)
     else:
-        axes.fill_between(
-            x,
-            low,
-            high,
-            where=~np.isnan(y) & ((y > 0) | (not log_y)),
-            color=style["color"],
-            alpha=0.2,
-            linewidth=0,
-        )
+        axes.fill_between(x, low, high, where=drawn.tolist(), color=colour, alpha=0.2, linewidth=0)
+
+
+def _is_drawn(axes: Axes, y: np.ndarray) -> np.ndarray:
+    return np.isfinite(y) & ((y > 0) | (axes.get_yscale() != "log"))
 
 
 def _share_limits(group: list[Axes]) -> None:

@@ -11,10 +11,12 @@ import pandas as pd
 
 from rbench.analysis.claims import claim_table, judge_claim
 from rbench.analysis.entries import Entry, baseline_of, entries_of
+from rbench.analysis.precision import within
 from rbench.analysis.ranking import Board, board_of, ranked_metrics
 from rbench.analysis.sample import Reader, load
-from rbench.analysis.selection import Vocabulary
+from rbench.analysis.selection import Vocabulary, as_list
 from rbench.analysis.summary import Summary, summary_of
+from rbench.errors import did_you_mean
 from rbench.report.wording import Names, counted
 from rbench.store.view import Status, StudyInfo
 
@@ -55,9 +57,11 @@ def analyse(reader: Reader, folder: Path, baseline: str | None) -> Report:
     entries = entries_of(reader)
     base = baseline_of(reader, entries, baseline)
     vocabulary = Vocabulary(info)
-    summaries, boards, claims = {}, {}, {}
+    summaries, boards, claims, imprecise = {}, {}, {}, []
     for name in reader.metrics:
         summaries[name] = summary_of(reader.sample(name), reader.chosen)
+        if info.precision and name == reader.metrics[0]:
+            imprecise = _imprecise(reader, info.precision, summaries[name])
         if name in ranked_metrics(reader):
             boards[name] = board_of(reader, name, entries, base)
         for number, claim in enumerate(info.claims):
@@ -68,7 +72,7 @@ def analyse(reader: Reader, folder: Path, baseline: str | None) -> Report:
         for number, claim in enumerate(info.claims)
     ]
     planned = _planned(reader)
-    warnings = [*_progress(reader, planned), *_cautions(reader, summaries)]
+    warnings = [*_progress(reader, planned), *imprecise, *_cautions(reader, summaries), *_misspelt(reader)]
     return Report(
         folder, info, entries, base, summaries, boards, claim_table(rows), _extent(reader, planned), warnings
     )
@@ -87,7 +91,9 @@ def _extent(reader: Reader, planned: np.ndarray) -> str:
     least, most = int(planned.min()), int(planned.max())
     text = (f"{least:,} to " if least < most else "") + counted(most, "realization")
     text += f" at each of {planned.size:,} grid points" if planned.size > 1 else ""
-    return text + (f", to a precision of {100 * reader.info.precision:g}%" if reader.info.precision else "")
+    return text + (
+        f", aiming at a precision of {100 * reader.info.precision:g}%" if reader.info.precision else ""
+    )
 
 
 def _progress(reader: Reader, planned: np.ndarray) -> list[str]:
@@ -101,6 +107,28 @@ def _progress(reader: Reader, planned: np.ndarray) -> list[str]:
     return [f"Partial results: {done:,} of {total:,} cells have run."] if done < total else []
 
 
+def _imprecise(reader: Reader, precision: float, summary: Summary) -> list[str]:
+    precise = within(precision, reader.sample(reader.metrics[0]), summary)
+    short = np.argwhere(~precise.values)
+    places = [
+        " ".join(f"{axis}={precise[axis].values[i]}" for axis, i in zip(precise.dims, point, strict=True))
+        for point in short[:4]
+    ]
+    where = f" at {len(short):,} of {precise.size:,} grid points, such as {', '.join(places)}" * bool(
+        precise.dims
+    )
+    return [f"A precision of {100 * precision:g}% is not reached{where}."] * bool(len(short))
+
+
+def _misspelt(reader: Reader) -> list[str]:
+    return [
+        f"Figure {name} names {method!r}, which is no method.{hint}"
+        for name, figure in reader.info.figures.items()
+        for method in as_list((figure or {}).get("methods"))
+        if method not in reader.info.methods and (hint := did_you_mean(method, reader.labels))
+    ]
+
+
 def _cautions(reader: Reader, summaries: dict[str, Summary]) -> list[str]:
     names, cautions, dominated = Names(reader.info), [], []
     for metric, summary in summaries.items():
@@ -108,6 +136,14 @@ def _cautions(reader: Reader, summaries: dict[str, Summary]) -> list[str]:
             cautions.append(f"{names(metric)} is aggregated at the end of a run, so it has no values yet.")
         elif error := reader.results.get(f"{metric}_replicates", summary["value"]).attrs.get("error"):
             cautions.append(f"Some values are missing: {error}.")
+        elif reader.status.any() and not (summary["count"] + summary["failed"]).any():
+            cautions.append(
+                f"{names(metric)} has no values: it returns None for each method, or none applies."
+            )
+        low, high = reader.metric(metric).range
+        outside = summary["value"].clip(low, high) if [low, high] != [None, None] else summary["value"]
+        if (abs(outside - summary["value"]) > 1e-9).any():
+            cautions.append(f"{names(metric)} has values outside its declared range. Check the metric.")
         flags = summary["dominated"]
         methods = flags["estimator"].values[flags.any(flags.dims[1:]).values]
         if len(methods) and not reader.metric(metric).timing:

@@ -28,7 +28,7 @@ from rbench.report.page import Picture, index_page, report_page
 from rbench.report.panels import Plot
 from rbench.report.pictures import HeatMaps, Images
 from rbench.report.plotter import Plotter
-from rbench.report.tables import MOST_ROWS, Table, leaderboard_table, points_table
+from rbench.report.tables import MOST_ROWS, Table, leaderboard_table, points_table, printed_leaderboard
 
 MANIFEST = ".files.json"
 PLOTTERS: dict[str, type[Plotter]] = {
@@ -68,10 +68,15 @@ def write(
             continue
         overall, points = leaderboard_table(report, board), points_table(report, board)
         tables.append((overall, points))
-        files |= _table_files(f"leaderboard_{stem}", overall, board.overall())
+        files |= _table_files(
+            f"leaderboard_{stem}", overall, printed_leaderboard(report, board), board.overall()
+        )
         if points is not None:
             files |= _table_files(
-                f"points_{stem}", points, board.by_point()[: MOST_ROWS * len(board.entries)]
+                f"points_{stem}",
+                points,
+                points_table(report, board, compact=True) or points,
+                board.by_point()[: MOST_ROWS * len(board.entries)],
             )
     failures = [failure for failure in failures if failure["estimator"] in reader.chosen]
     boards = report.boards.values()
@@ -93,9 +98,9 @@ def write_index(path: Path | str, entries: Iterable[tuple[str, Report | None, st
     _replace(path, index_page(path.parent, entries))
 
 
-def _table_files(stem: str, table: Table, numbers: pd.DataFrame) -> dict[str, str]:
+def _table_files(stem: str, table: Table, printed: Table, numbers: pd.DataFrame) -> dict[str, str]:
     return {
-        f"{stem}.tex": latex(table.narrow()),
+        f"{stem}.tex": latex(printed),
         f"{stem}.md": markdown(table),
         f"{stem}.csv": rounded_csv(numbers),
     }

@@ -1,6 +1,7 @@
 """Tables as LaTeX, Markdown and CSV, in which a user's text stays text."""
 
 import re
+import textwrap
 import unicodedata
 from typing import Any
 
@@ -15,7 +16,15 @@ _TEX = {
     **{character: f"{{{character}}}" for character in "[]*"},  # else read as options of the row before
     **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"},
     **{"<": r"\textless{}", ">": r"\textgreater{}", '"': "''", "`": r"\textasciigrave{}", NONE: "--"},
-    **{"†": r"$\dagger$", "‡": r"$\ddagger$", "µ": r"$\mu$", "±": r"$\pm$", "≤": r"$\le$", "≥": r"$\ge$"},
+    **{
+        "§": r"$\mathsection$",
+        "†": r"$\dagger$",
+        "‡": r"$\ddagger$",
+        "µ": r"$\mu$",
+        "±": r"$\pm$",
+        "≤": r"$\le$",
+        "≥": r"$\ge$",
+    },
     **{
         "∞": r"$\infty$",
         "≈": r"$\approx$",
@@ -56,21 +65,24 @@ def _tex_cell(cell: Cell) -> str:
     if cell.number and cell.text != NONE:
         text = re.sub(r"(?<!e)-", "$-$", text)
         text = re.sub(r"e\+?(-?\d+)", lambda match: rf"$\times10^{{{int(match[1])}}}$", text)
-    text = rf"\textbf{{{text}}}" if cell.bold else text
-    return text + (rf"\textsuperscript{{{_tex_text(cell.marks)}}}" if cell.marks else "")
+    text = rf"\textbf{{\boldmath {text}}}" if cell.bold else text
+    return text + (rf"\,\textsuperscript{{{_tex_text(cell.marks)}}}" if cell.marks else "")
 
 
 def latex(table: Table) -> str:
-    """Return a `tabular` for the booktabs package. The title and notes are comments, for the caption."""
-    lines = [f"% {_tex_text(text)}" for text in (table.title, *table.footnotes)]
-    lines += [
+    """Return a `tabular` for the booktabs package. The title is a comment, for the caption."""
+    notes = [line for note in table.footnotes for line in textwrap.wrap(note, 60)]
+    lines = [
+        f"% {_tex_text(table.title)}. Parentheses hold the standard error of the last digits.",
+        r"{\footnotesize\setlength{\tabcolsep}{3pt}%",
         f"\\begin{{tabular}}{{{''.join('r' if numeric else 'l' for numeric in table.numeric)}}}",
         r"\toprule",
         " & ".join(map(_tex_text, table.header)) + r" \\",
         r"\midrule",
         *(" & ".join(map(_tex_cell, row)) + r" \\" for row in table.rows),
         r"\bottomrule",
-        r"\end{tabular}",
+        *(rf"\multicolumn{{{len(table.header)}}}{{l}}{{\scriptsize {_tex_text(line)}}} \\" for line in notes),
+        r"\end{tabular}}",
     ]
     return "\n".join(lines).replace("\n(", "\n{}(") + "\n"
 

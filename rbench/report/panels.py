@@ -43,7 +43,15 @@ class Plot:
     spec: FigureSpec
     panels: list[Panel]
     across: int = 1
-    notes: list[str] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
+
+    @property
+    def notes(self) -> list[str]:
+        values = [curve.y for panel in self.panels for curve in panel.curves if curve.role != "steps"]
+        values += [panel.picture for panel in self.panels if panel.picture is not None]
+        log = {"y", "value"} & set(self.spec.log)
+        lost = any((array <= 0).any() if log else np.isneginf(array).any() for array in values)
+        return self.remarks + ["Values of 0 or less cannot be drawn on this scale, and are left out."] * lost
 
 
 @dataclass(frozen=True)

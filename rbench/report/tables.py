@@ -1,6 +1,6 @@
 """The tables of a report, rounded for reading."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import pandas as pd
@@ -8,7 +8,7 @@ import pandas as pd
 from rbench.analysis.entries import Entry
 from rbench.analysis.ranking import Board
 from rbench.report.findings import Report
-from rbench.report.wording import NONE, bounded, duration, measured, percent
+from rbench.report.wording import NONE, bounded, duration, exact, measured, percent
 
 MOST_ROWS = 200
 MOST_COLUMNS = 12
@@ -16,11 +16,13 @@ RULES = {
     "single": "",
     "geometric": "Values are geometric means over the grid points.",
     "mean": "Values are means over the grid points.",
-    "scaled": "Some values are zero or negative, so grid points are scaled by their largest and averaged.",
+    "scaled": "Some values are zero or negative, so these are scores to rank by, not averages to quote: "
+    "each grid point is divided by its largest value.",
 }
 _MARKS = {
     "*": "A few realizations dominate the spread.",
     "†": "Each failed cell counts as the worst value that any method had on the same data.",
+    "§": "Every value was 0; this is the upper end of the 95% interval.",
     "‡": "Has values at only some grid points; its ratio and difference are over those.",
 }
 
@@ -137,7 +139,14 @@ def leaderboard_table(report: Report, board: Board, *, compact: bool = False, mo
     )
 
 
-def points_table(report: Report, board: Board) -> Table | None:
+def printed_leaderboard(report: Report, board: Board) -> Table:
+    """The leaderboard for a journal's column. The ratio's interval gives the verdict."""
+    table = leaderboard_table(report, board, compact=True).narrow().without({"Wins", "Verdict"})
+    titles = {"Place": "#", "Value": "Score" if board.rule == "scaled" else report.names(board.metric)}
+    return replace(table, header=[titles.get(title, title) for title in table.header])
+
+
+def points_table(report: Report, board: Board, *, compact: bool = False) -> Table | None:
     """Tabulate the entries at each grid point, if there are several."""
     if len(board.points) < 2 or not board.entries:
         return None
@@ -158,7 +167,10 @@ def points_table(report: Report, board: Board) -> Table | None:
                 detail = f"{kind} {bounded(cell[kind], cell[f'{kind}_low'], cell[f'{kind}_high'])}"
             marks = "*" * bool(cell["dominated"]) + "†" * bool(charges and cell["failed"] and cell["count"])
             best = cell["place"] == 1 and len(board.entries) > 1
-            row.append(Cell(measured(cell["value"], cell["se"]), True, best, marks, detail))
+            text = measured(cell["value"], cell["se"], compact=compact)
+            if cell["value"] == cell["se"] == 0 < cell["high"]:
+                text, marks = f"<{exact(float(format(cell['high'], '.2g')))}", f"{marks}§"
+            row.append(Cell(text, True, best, marks, detail))
         rows.append(row)
     header = [*map(names, board.points), *(names.entry(board.entries[index]) for index in shown)]
     notes = (

@@ -5,16 +5,17 @@ import re
 import reprlib
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import partial
 from typing import Any, NamedTuple
 
 from rbench.errors import InputError, did_you_mean
 from rbench.study import checks
 from rbench.study.grid import Grid
-from rbench.study.model import Function
+from rbench.study.model import Function, Method, Metric
 
 PER_POINT = re.compile(r"\$\{\s*(problem|grid)\.([^}.\[\s]+)\s*\}")
+_OWN_KEYS = {"methods": [key.name for key in fields(Method)], "metrics": [key.name for key in fields(Metric)]}
 _BRIEF = reprlib.Repr()
 _BRIEF.maxstring = _BRIEF.maxother = 200
 _BRIEF.maxlist = _BRIEF.maxtuple = _BRIEF.maxdict = 20
@@ -136,7 +137,7 @@ def bind_call(
         if name not in parameters and not takes_any:
             raise InputError(
                 f"{where} has no parameter {name!r}. It takes {', '.join(names) or 'no settings'}."
-                + did_you_mean(name, names)
+                + did_you_mean(name, [*names, *_OWN_KEYS.get(where.partition(".")[0], ())])
             )
     defaults = {name: parameters[name] for name in names if parameters[name] is not inspect.Parameter.empty}
     columns: dict[str, list[FromAxis]] = {}

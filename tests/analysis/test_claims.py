@@ -144,3 +144,24 @@ def test_failures_and_missing_points_leave_a_claim_open():
     for second, expected in ((0, UNCLEAR), (5, HOLDS)):
         partial = results({"a": base, "b": base / 2}, grid={"n": [1, 2]}, status={"b": np.c_[[1, second]]})
         assert verdict(partial, "method: b, below: a").verdict == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("method: a, below: b", UNCLEAR),
+        ("method: a, below: b, where: {n: 0}", HOLDS),
+        ("method: b, at_most: a, where: {n: 2}", UNCLEAR),
+        ("method: b, about: a, where: {n: 2}", UNCLEAR),
+        ("method: b, about: a, where: {n: 2}, tolerance: 0.01", HOLDS),
+        ("method: a, falls: n, where: {n: [1, 2]}", UNCLEAR),
+        ("method: a, matches: 0.0001, where: {n: [1, 2]}", UNCLEAR),
+        ("method: b, matches: 0.001, where: {n: 1}", UNCLEAR),
+        ("method: a, matches: 0.1, where: {n: 2}", FAILS),
+    ],
+)
+def test_no_errors_so_far_is_not_an_exact_zero(text, expected):
+    rates = np.zeros((2, 3, 500))
+    rates[:, 0] = np.linspace(0, [0.2, 0.4], 500).T
+    rates[1, 1, 0] = 0.02
+    assert verdict(results({"a": rates[0], "b": rates[1]}, grid={"n": range(3)}), text).verdict == expected

@@ -92,6 +92,18 @@ def test_the_largest_scale_does_not_decide(rng, last, rule):
     assert table.loc["other", "diff"] == pytest.approx(table.value.other - table.value.base)
 
 
+def test_one_stray_error_does_not_decide_a_leaderboard(rng):
+    base = np.r_[rng.uniform(0, 0.2, (2, 500)), np.zeros((1, 500))]
+    other = base * 0.7
+    base[2, 0] = 0.01
+    row = board({"base": base, "other": other}, grid={"n": range(3)}).loc["other"]
+    assert (row.verdict, row.ratio) == ("better", pytest.approx(0.7))
+
+
+def test_the_ratio_of_a_method_without_errors_has_an_interval(rng):
+    assert board({"base": rng.uniform(size=100), "other": np.zeros(100)}).ratio_high.other > 0
+
+
 def test_a_success_rate_with_zeros_is_a_plain_mean(rng):
     hits = rng.random((3, 100)) < np.c_[[0, 0.05, 0.9]]
     table = board({"a": hits}, grid={"n": range(3)}, metric={"better": "higher", "range": [0, 1]})

@@ -50,6 +50,7 @@ def refusal(project, capsys, *words):
         ("metrics.rmse._target_=toy.image metrics.rmse.dims=[i] realizations=1e6", "free"),
         ("grid.nn=[1]", "no function takes the grid axis 'nn'. The problem takes n, df. Did you mean 'n'?"),
         ("grid.n=[5,5.0]", "twice"),
+        ("metrics.rmse.agregate=rms", "Did you mean 'aggregate'?"),
         ("grid.n=[]", "no values"),
         ("grid.n=[5,2o]", "holds the text '2o'"),
         ("grid.n=0:5:20", "range(0, 21, 5)"),
@@ -95,6 +96,11 @@ def test_overrides(project, capsys, words, cause):
 def test_files(project, capsys, file, old, new, cause):
     project.replace(file, old, new)
     assert cause in refusal(project, capsys, "toy.yaml")
+
+
+def test_submit_refuses_the_folder_of_another_study_before_queueing(project, capsys):
+    project.run()
+    assert "different study" in refusal(project, capsys, "submit", "toy.yaml", "out=out", "seed=1")
 
 
 @pytest.mark.parametrize("name", ["report", "provenance.json"])

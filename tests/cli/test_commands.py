@@ -99,3 +99,23 @@ def test_a_job_goes_on_after_a_study_fails(project, capsys):
     toy = rbench.load("all/toy")
     assert (toy.status == 1).all() and (toy.rmse != 7).all() and toy.sizes["realization"] == 3
     assert "toy/report/index.html" in (project.folder / "all" / "index.html").read_text()
+
+
+def test_a_forgotten_return_and_a_wrong_range_are_told(project, capsys):
+    project.append("toy.py", "def silent(estimate, truth): pass")
+    assert main(["toy.yaml", "cluster=serial", "metrics.rmse._target_=toy.silent"]) == 1
+    assert "rmse has no values: it returns None" in capsys.readouterr().out
+    assert main(["toy.yaml", "cluster=serial", "metrics.rmse.range=[0,0.01]", "precision=0.01"]) == 0
+    output = " ".join(capsys.readouterr().out.split())
+    assert "outside its declared range" in output
+    assert "1% is not reached at 2 of 2 grid points, such as n=5, n=20" in output
+
+
+def test_a_stalled_run_suggests_a_timeout(project, capsys, monkeypatch):
+    monkeypatch.setattr("rbench.engine.dispatch._STALL_SECONDS", 0.3)
+    project.write(
+        "slow.py",
+        "import time\ndef once(rng, n):\n    time.sleep(2 * (rng.random() < 0.5))\n    return [n], 0",
+    )
+    project.run("problem._target_=slow.once", "grid.n=[5]", realizations=4)
+    assert "timeout=SECONDS" in capsys.readouterr().out

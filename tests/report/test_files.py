@@ -2,6 +2,7 @@ import csv
 import html
 import io
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -95,7 +96,8 @@ def test_the_page_is_complete_offline_and_fits_a_phone(study, written, tmp_path)
             images: all('img').map(image => image.naturalWidth),
             external: all('script, [src]:not([src^=data]), [href]:not([href^=data]):not(nav a)').length,
             text: page.body.innerText})"></iframe>""")
-    flags = ["--headless", "--no-sandbox", "--disable-gpu", "--allow-file-access-from-files", "--dump-dom"]
+    flags = ["--headless", "--disable-gpu", "--allow-file-access-from-files", "--dump-dom"]
+    flags += ["--no-sandbox"] * (os.geteuid() == 0)  # as root it starts no other way
     flags += [
         "--disable-background-networking",
         "--host-resolver-rules=MAP * ~NOTFOUND",
