@@ -10,10 +10,11 @@ from rbench import analysis, report
 from rbench.analysis.sample import Reader
 from rbench.analysis.selection import Vocabulary
 from rbench.errors import InputError
-from rbench.report.declarations import parse_figure
+from rbench.report.declarations import FigureSpec, parse_figure
 from rbench.report.defaults import default_plot
 from rbench.report.drawing import draw
 from rbench.report.folder import PLOTTERS
+from rbench.report.panels import Curve, Panel, Plot
 
 POINT = "where: {n: 10, prior: narrow}"
 
@@ -150,3 +151,13 @@ def test_what_an_override_removed_is_no_error(written):
 def test_checking_imports_nothing_heavy():
     code = "import sys; from rbench.report import check; print({'matplotlib', 'xarray', 'scipy'} & {*sys.modules})"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_a_band_on_a_logarithmic_axis_is_never_cut_inside_the_panel():
+    x, y, low = np.arange(3), np.array([1, 0.1, 0.01]), np.array([0.9, 0, 1e-3])
+    curves = [Curve("a", "a", x, y, band=(low, 2 * y)), Curve("b", "b", x, np.array([1, 1e-5, 0]))]
+    plot = Plot(FigureSpec(name="f", variables=["ber"], log=["y"]), [Panel(curves=curves)])
+    (axes,) = draw(plot, ["a", "b"]).axes
+    corners = axes.collections[0].get_paths()[0].vertices
+    assert [corners[corners[:, 0] == at, 1].min() for at in x] == [0.9, axes.get_ylim()[0], 1e-3]
+    assert "left out" in plot.notes[0]
