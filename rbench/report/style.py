@@ -53,10 +53,11 @@ def line_style(curve: Curve, methods: list[str]) -> dict[str, Any]:
             "dashes": DASHES[1 + (curve.variant or 0) % (len(DASHES) - 1)],
             "zorder": 3,
         }
-    index = methods.index(curve.method)
+    # The lines of a study's only method can have colours of their own.
+    index, variant = methods.index(curve.method), curve.variant or 0
+    index, tone = (variant, 0) if len(methods) == 1 else (index, variant)
     colour = np.array(to_rgb(COLOURS[index % len(COLOURS)]))
-    variant = curve.variant or 0
-    shade = (0, -0.45, 0.35, -0.7, 0.2, -0.25)[variant % 6]
+    shade = (0, -0.45, 0.35, -0.7, 0.2, -0.25)[tone % 6]
     colour = colour + shade * (1 - colour if shade > 0 else colour)
     if curve.role == "realization":
         return {"color": colour, "linewidth": 0.5, "alpha": 0.7, "dashes": DASHES[variant % len(DASHES)]}
@@ -64,7 +65,7 @@ def line_style(curve: Curve, methods: list[str]) -> dict[str, Any]:
     return {
         "color": colour,
         "marker": MARKERS[index % len(MARKERS)],
-        "markerfacecolor": "white" if variant % 2 else colour,
+        "markerfacecolor": "white" if tone % 2 else colour,
         **({"linestyle": "none"} if curve.role == "points" else {"dashes": dashes}),
     }
 
