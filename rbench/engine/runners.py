@@ -37,6 +37,8 @@ THREAD_LIMITS = dict.fromkeys(
     ),
     "1",
 )
+# Left alone, glibc returns each large array's memory to the system, and the next call faults it in again.
+_KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**27)}
 INSIDE_RUNNER = "RBENCH_INSIDE_RUNNER"
 _START = "import sys; sys.path.append(sys.argv[1]); from rbench.engine.runner_main import serve; serve()"
 # These come from outside (scancel, the out-of-memory killer), so a cell is blamed only if it meets one twice.
@@ -67,7 +69,13 @@ class _Runner:
             self.process = subprocess.Popen(
                 [sys.executable, "-P", "-c", _START, *map(str, arguments)],
                 pass_fds=descriptors,
-                env={**os.environ, **THREAD_LIMITS, "PYTHONHASHSEED": "0", INSIDE_RUNNER: "1"},
+                env={
+                    **_KEEP_MEMORY,
+                    **os.environ,
+                    **THREAD_LIMITS,
+                    "PYTHONHASHSEED": "0",
+                    INSIDE_RUNNER: "1",
+                },
                 start_new_session=True,  # Ctrl-C is for the driver, and a kill takes the method's children too
             )
         self._loaded = False

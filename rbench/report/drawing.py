@@ -232,7 +232,7 @@ def _legend(figure: Figure, drawn: list[Axes]) -> None:
         return
     width, height = figure.get_size_inches()
     labels = [textwrap.fill(str(label), 48) for label in lines]
-    inches = np.array([0.45 + 0.053 * max(map(len, label.split("\n"))) for label in labels])
+    inches = np.array([0.45 + 0.058 * max(map(len, label.split("\n"))) for label in labels])
     fitting = (
         count
         for count in range(min(len(labels), 8), 1, -1)
