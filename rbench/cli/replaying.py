@@ -48,7 +48,7 @@ def replay_command(words: list[str]) -> int:
         )
     bundle, timeout = pickle.loads((folder / BUNDLE).read_bytes())
     place: Any = [[catalog.rows[cell["method"][0]]], *catalog.positions(cell["point"]), cell["realization"]]
-    stored = Status(Layout(folder, catalog).status[tuple(np.ravel(place).tolist())])
+    stored = Status(int(Layout(folder, catalog).status[tuple(np.ravel(place).tolist())]))
     print(f"Replaying {' '.join(f'{k}={v}' for k, v in keys.items())}, stored as {stored.words}.", flush=True)
 
     with suppress(OSError):
