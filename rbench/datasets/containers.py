@@ -92,7 +92,11 @@ def _matlab(path: Path) -> Iterator[tuple[str, Any]]:
     from scipy.io import loadmat
 
     try:
-        waiting = [(name, value) for name, value in loadmat(path).items() if not name.startswith("__")]
+        waiting = [
+            (name, value)
+            for name, value in loadmat(path, spmatrix=False).items()
+            if not name.startswith("__")
+        ]
     except NotImplementedError:
         raise InputError(f"{path} is in MATLAB's format 7.3. Save it again with save(..., '-v7').") from None
     for name, value in waiting:  # grows by the fields of each struct
