@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from scipy.ndimage import gaussian_filter
 
-from benchmarks.timing import best_seconds, show
+from benchmarks.timing import race, show
 from rbench.suites.tucker.applications.ostd import OSTD
 from rbench.suites.tucker.applications.sscd import MODELS, SSCD
 from tests.reference import applications as literal
@@ -47,23 +47,25 @@ def video(frames, *shape):
 
 
 def ostd(frames, *shape):
-    clip, results = video(frames, *shape), {}
-    seconds = best_seconds(
-        lambda: results.update(ours=list(map(OSTD().update, clip))),
-        lambda: results.update(peer=list(literal.ostd(clip))),
+    clip = video(frames, *shape)
+    seconds = race(
+        lambda: list(map(OSTD().update, clip)),
+        lambda: list(literal.ostd(clip)),
+        lambda ours, theirs: np.allclose(ours, theirs, rtol=1e-7, atol=1e-6),
+        budget_seconds=1,
     )
-    np.testing.assert_allclose(results["ours"], results["peer"], atol=1e-6)
     return f"OSTD, {frames} frames of {' x '.join(map(str, shape))}", *seconds, 2
 
 
 def sscd(model):
-    clip, ranks, results = 255 * video(202, 85, 143, 3), 2 if model == "pca" else [2, 2, 1], {}
+    clip, ranks = 255 * video(202, 85, 143, 3), 2 if model == "pca" else [2, 2, 1]
     drift = SSCD(clip, ranks, model).best_drift([101])
-    seconds = best_seconds(
-        lambda: results.update(ours=list(SSCD(clip, ranks, model).alarms(drift))),
-        lambda: results.update(peer=literal.sscd(clip, ranks, model, 20, drift)[0]),
+    seconds = race(
+        lambda: list(SSCD(clip, ranks, model).alarms(drift)),
+        lambda: literal.sscd(clip, ranks, model, 20, drift)[0],
+        lambda ours, theirs: ours == theirs == [101],
+        budget_seconds=1,
     )
-    assert results["ours"] == results["peer"] == [101]
     return f"SSCD with {model}, 202 frames of 85 x 143 x 3", *seconds, 2
 
 

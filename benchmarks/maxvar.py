@@ -6,7 +6,7 @@ import time
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from benchmarks.timing import best_seconds, show
+from benchmarks.timing import race, show
 from rbench.suites import maxvar
 from tests.reference import maxvar as literal
 
@@ -33,13 +33,15 @@ def compare(problem, sizes, rank, settings):
     views, _ = problem(rng, **sizes)
     entities, features = views[0].shape
     init = literal.polar(rng.standard_normal((entities, rank))), [np.zeros((features, rank))] * len(views)
-    results = {}
-    seconds = best_seconds(
-        lambda: results.update(ours=maxvar.altmaxvar(views, rank, init=init, max_iterations=100, **settings)),
-        lambda: results.update(peer=literal.altmaxvar(views, init, max_iterations=100, **settings)),
+    seconds = race(
+        lambda: maxvar.altmaxvar(views, rank, init=init, max_iterations=100, **settings),
+        lambda: literal.altmaxvar(views, init, max_iterations=100, **settings),
+        lambda ours, theirs: (
+            np.allclose(ours.common, theirs[0], rtol=1e-7, atol=1e-8)
+            and np.allclose(ours.costs, theirs[2], rtol=1e-8, atol=0)
+        ),
+        budget_seconds=1,
     )
-    np.testing.assert_allclose(results["ours"].common, results["peer"][0], atol=1e-8)
-    np.testing.assert_allclose(results["ours"].costs, results["peer"][2], rtol=1e-8)
     kind = problem.__name__.removesuffix("_problem")
     return f"{kind} {entities} x {features}, rank {rank}, {' '.join(settings)}", *seconds, 2
 

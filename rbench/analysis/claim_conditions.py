@@ -86,7 +86,9 @@ def _test(
 ) -> dict[str, np.ndarray]:
     subject = linears[0].estimate()
     target, target_se = constants, np.zeros(len(constants))
-    spread, unpaired = subject.se, np.zeros(len(constants), bool)
+    rare = [scarce(rows) for rows in values] if values else [np.zeros(len(constants), bool)]
+    # With so few events the differences show no spread, and each side's own interval has to do.
+    spread, unpaired = subject.se, rare[0] & rare[-1]
 
     def intervals(side: int) -> list[np.ndarray]:
         if values is None:
@@ -98,11 +100,10 @@ def _test(
 
     if pairing.rival:
         target, target_se = linears[1].value, linears[1].estimate().se
-        # With so few events the differences show no spread, and each side's own interval has to do.
-        unpaired = unpaired if values is None else scarce(values[0]) & scarce(values[1])
+        theirs = intervals(1) if unpaired.any() else []
     if not pairing.rival or unpaired.any():
-        own, theirs = intervals(0), intervals(len(linears) - 1) if pairing.rival else []
-        spread = np.where(values is not None and scarce(values[0]), np.ptp(own[0], axis=0) / 4, spread)
+        own = intervals(0)
+        spread = np.where(rare[0], np.ptp(own[0], axis=0) / 4, spread)
     has = ~np.isnan(subject.value) & ~np.isnan(target)
     yes, no, score = np.ones(len(has), bool), np.zeros(len(has), bool), np.full(len(has), np.inf)
     for condition in pairing.conditions:

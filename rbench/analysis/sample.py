@@ -187,14 +187,13 @@ class Reader:
     def sample(self, name: str, *, raw: bool = False) -> Sample:
         """Read a metric: a function's replicates, the magnitudes for an RMS, or with `raw` the stored values."""
         aggregate = self.metric(name).aggregate
-        key = (name, aggregate in ("function", "rms") and not raw)
-        if key not in self._recent:
+        resampled, magnitudes = aggregate == "function" and not raw, aggregate == "rms" and not raw
+        if (key := (name, resampled or magnitudes)) not in self._recent:
             self._recent.clear()
-            resampled = key[1] and aggregate == "function"
-            self._recent[key] = self._replicates(name) if resampled else self._values(name, magnitudes=key[1])
+            self._recent[key] = self._replicates(name) if resampled else self._values(name, magnitudes)
         return self._recent[key]
 
-    def _values(self, name: str, *, magnitudes: bool) -> Sample:
+    def _values(self, name: str, magnitudes: bool) -> Sample:
         metric = self.metric(name)
         array = self.results[name].transpose(*self.dims, "realization", ...)
         lead = len(self.dims)

@@ -71,7 +71,7 @@ def describe_rows(
             low, high = np.maximum(low, least), np.minimum(high, np.fmax.reduce(values, -1))
         bottom, top = metric.range
         if bottom is not None and top is not None:  # no resample of all successes shows a miss
-            unseen = (top - bottom) * rate_interval(np.zeros(value.shape), count, alpha)[1]
+            unseen = (top - bottom) * _unseen_share(count, alpha)
             low = np.where((estimate.se == 0) & (value == top), top - unseen, low)
             high = np.where((estimate.se == 0) & (value == bottom), bottom + unseen, high)
     else:
@@ -84,8 +84,7 @@ def describe_rows(
             low, high = np.where(count > 1, rate_interval(value, count, alpha), np.nan)
             dominated[:] = False
         elif (least == 0).any() and (rare := scarce(values)).any():
-            unseen = sample.largest * rate_interval(np.zeros(value.shape), count, alpha)[1]
-            high = np.where(rare, np.fmax(high, value + unseen), high)
+            high = np.where(rare, np.fmax(high, value + sample.largest * _unseen_share(count, alpha)), high)
     low, high = keep_in_range(value, low, high, metric, least >= 0)
     return {
         "value": value,
@@ -99,8 +98,15 @@ def describe_rows(
 
 def scarce(values: np.ndarray) -> np.ndarray:
     """Whether a row counts rare events, as a bit error rate does at a high SNR, and has met too few of them."""
-    events, zeros = (np.count_nonzero(found, -1) for found in (np.abs(values) > 0, values == 0))
-    return (events < FEW) & (zeros > 9 * events)
+    if not (is_zero := values == 0).any():  # most metrics never are
+        return np.zeros(values.shape[:-1], bool)
+    events = np.count_nonzero(np.abs(values) > 0, -1)
+    return (events < FEW) & (np.count_nonzero(is_zero, -1) > 9 * events)
+
+
+def _unseen_share(count: np.ndarray, alpha: float) -> np.ndarray:
+    """How common an outcome can be that `count` realizations have not met."""
+    return rate_interval(np.zeros(count.shape), count, alpha)[1]
 
 
 def keep_in_range(

@@ -86,5 +86,5 @@ def write_report(
             only=only,
         )
     report.show(written, display.console)
-    display.note(f"\nReport: {folder / 'report' / 'index.html'}")
+    display.note(f"\nReport: {written.page}")
     return written

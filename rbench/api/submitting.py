@@ -43,9 +43,9 @@ def submit(job: Job, display: Display) -> None:
 
 def _check_folders(job: Job) -> None:
     """Refuse now what the driver would refuse once the user has logged out."""
-    for frozen in job.studies.values():
-        if not isinstance(frozen, str) and frozen[1].out and frozen[1].out.exists():
-            with frozen[0].opened() as study, prepare(study, frozen[1]) as prepared:
+    for bundle, options in (frozen for frozen in job.studies.values() if not isinstance(frozen, str)):
+        if options.out and options.out.exists():
+            with bundle.opened() as study, prepare(study, options) as prepared:
                 prepared.claim_out()
 
 

@@ -96,9 +96,8 @@ class Dispatcher:
                     return
                 arrivals = _arrivals(finished)
                 heard = time.monotonic() if arrivals or not cores else heard
-                if not self._timeout and time.monotonic() - heard > _STALL_SECONDS + 20 * self._pace.seconds(
-                    1
-                ):
+                patience = _STALL_SECONDS + self._pace.seconds(cells=20)
+                if not self._timeout and time.monotonic() - heard > patience:
                     self._display.fault("stall", _STALLED, "yellow")
                 for future in arrivals:
                     running -= 1

@@ -72,7 +72,7 @@ def multiply(A: np.ndarray, X: np.ndarray, out: np.ndarray) -> None:
     large = depth * columns > CACHE_ENTRIES and columns > 4 * WIDTH
     batches = X.shape[0] // depth
     group = 1 if large else batches if X.size <= CACHE_ENTRIES else max(CACHE_ENTRIES // (depth * columns), 2)
-    batch = j = k = first = int(np.intp(0))
+    batch = j = k = first = int(np.intp(0))  # numba would compile for a literal 0 too
     while batch < batches:
         k_end, j_end = (min(k + BAND, depth), min(j + PANEL, columns)) if large else (depth, columns)
         block = (batch, min(batch + group, batches)), (k, k_end), (j, j_end)

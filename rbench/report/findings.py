@@ -141,8 +141,10 @@ def _cautions(reader: Reader, summaries: dict[str, Summary]) -> list[str]:
                 f"{names(metric)} has no values: it returns None for each method, or none applies."
             )
         low, high = reader.metric(metric).range
-        outside = summary["value"].clip(low, high) if [low, high] != [None, None] else summary["value"]
-        if (abs(outside - summary["value"]) > 1e-9).any():
+        value = summary["value"].values
+        if (low is not None and (value < low - 1e-9).any()) or (
+            high is not None and (value > high + 1e-9).any()
+        ):
             cautions.append(f"{names(metric)} has values outside its declared range. Check the metric.")
         flags = summary["dominated"]
         methods = flags["estimator"].values[flags.any(flags.dims[1:]).values]

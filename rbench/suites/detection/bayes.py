@@ -3,9 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rbench.arguments import as_count
+from rbench.arguments import as_count, as_number
 from rbench.compiled import kernel
-from rbench.errors import InputError
 from rbench.suites.detection.covariance import solver
 from rbench.suites.detection.model import checked_arrays, checked_mask, without
 
@@ -38,8 +37,7 @@ def sparse_bayes(
     """
     D, Y, s = checked_arrays(dictionary, snapshots, nuisance)
     as_count(iterations, "iterations")
-    if not 0 < belief < np.inf:
-        raise InputError(f"belief must be positive, not {belief!r}.")
+    as_number(belief, "belief", strict=True)
     shape = (len(Y), D.shape[1])
     mask = np.zeros(shape, bool) if believed is None else checked_mask("prior", believed, shape)
     dimension = len(D) - (nuisance is not None)

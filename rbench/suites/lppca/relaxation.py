@@ -8,8 +8,7 @@ from math import inf, sqrt
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rbench.arguments import as_count
-from rbench.errors import InputError
+from rbench.arguments import as_count, as_number
 from rbench.linalg.signs import pattern_multisets, sign_patterns
 from rbench.suites.lppca.barrier import solve_relaxed
 from rbench.suites.lppca.cell import EMPTY, solve_cell
@@ -81,8 +80,7 @@ def refine(
     """
     rank = relaxation.Q.shape[1]
     tau = rank if tau is None else tau
-    if not isinstance(tau, int | float | np.number) or not 0 < tau < inf:
-        raise InputError(f"tau must be a positive number, not {tau!r}.")
+    tau = as_number(tau, "tau", strict=True)
     as_count(iterations, "iterations")
     if not relaxation.X.any():
         return np.repeat(relaxation.Q[None], iterations, axis=0)

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from rbench.arguments import as_count
 from rbench.compiled import kernel
 from rbench.errors import InputError
-from rbench.linalg.products import inner, multiply_transposed
+from rbench.linalg.products import gram_matrix, inner
 from rbench.suites.tucker.inputs import as_tensor
 
 _TOL = 1e-6  # of a change's norm, for each pixel
@@ -60,7 +60,7 @@ class OSTD:
 
     def _factorise(self) -> None:
         gram = np.empty((self.rank, self.rank))
-        multiply_transposed(self._basis, self._basis, gram)
+        gram_matrix(self._basis, gram)
         self._inverse = np.linalg.inv(gram + self._ridge * np.eye(self.rank))
 
     def _split(self, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
