@@ -206,6 +206,8 @@ def _decorator_options(wrapper: Any) -> list[Any]:
 
 
 def _is_behaviour(name: str, value: Any) -> bool:
+    if name.startswith("__annotate"):  # Python 3.14 keeps a class's annotations as a function
+        return False
     bookkeeping = name.startswith(("__", "_abc_"))
     return not bookkeeping or isinstance(value, FunctionType | staticmethod | classmethod)
 
