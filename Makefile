@@ -1,4 +1,4 @@
-# Only Python 3.11 or later and make are needed. Each target sets up its own environment first.
+# Only Python 3.14 or later and make are needed. Each target sets up its own environment first.
 PYTHON ?= python3
 VENV ?= .venv
 ARGS ?=

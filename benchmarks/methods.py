@@ -34,7 +34,7 @@ def batch_cases(rng, large):
     start, size = tucker.pca(A, ranks[0]), "x".join(map(str, shape))
 
     def same_fit(fit, factors):
-        return all(map(same_span, fit.factors, factors))
+        return all(map(same_span, fit.factors, factors, strict=False))
 
     def plain_hosvd():
         plain.project(X, factors := plain.hosvd(X, ranks))
@@ -80,7 +80,7 @@ def tracker_cases(rng, large):
             f"{name} {dim}^{order}",
             lambda make=make: [bases[-1] for bases in tucker.track(make(rank), stream).bases],
             lambda peer=peer: list(peer())[-1],
-            lambda ours, theirs: all(map(same_span, ours, theirs)),
+            lambda ours, theirs: all(map(same_span, ours, theirs, strict=False)),
         )
 
 

@@ -27,7 +27,7 @@ TENSORS = [  # shape, ranks, standard deviation of the core, number of outliers
 
 
 def same_spans(fit, factors):
-    return all(map(same_span, fit.factors, factors))
+    return all(map(same_span, fit.factors, factors, strict=False))
 
 
 def cases():

@@ -2,7 +2,7 @@
 
 from rbench.exports import lazy_exports
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _HOMES = {
     "Aggregate": "study.model",

@@ -25,12 +25,12 @@ class Linear:
     roughness: np.ndarray | None = None  # (..., 7): how ragged the order statistics around a median are
     bias: np.ndarray | float = 0.0
 
-    def times(self, factor: np.ndarray) -> "Linear":
+    def times(self, factor: np.ndarray) -> Linear:
         roughness = None if self.roughness is None else self.roughness * factor[..., None]
         terms = self.terms * factor[..., None]
         return Linear(self.value * factor, terms, self.count, self.aggregate, roughness, self.bias * factor)
 
-    def minus(self, other: "Linear") -> "Linear":
+    def minus(self, other: Linear) -> Linear:
         terms = self.terms - other.terms
         if self.roughness is not None and other.roughness is not None:
             # Medians of nearly the same values have the same terms, yet differ by the noise of single values.
@@ -39,7 +39,7 @@ class Linear:
         count = np.minimum(self.count, other.count)
         return Linear(self.value - other.value, terms, count, aggregate, bias=self.bias - other.bias)
 
-    def column(self) -> "Linear":
+    def column(self) -> Linear:
         """Add a last axis of one point."""
         roughness = None if self.roughness is None else self.roughness[..., None, :]
         value, count, bias = (np.asarray(part)[..., None] for part in (self.value, self.count, self.bias))

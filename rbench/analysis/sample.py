@@ -115,7 +115,7 @@ class Sample:
         )
 
     @np.errstate(all="ignore")
-    def per_point(self) -> "Sample":
+    def per_point(self) -> Sample:
         """Average each realization over the metric's own axes (its squares, for an RMS)."""
         if not self.own:
             return self

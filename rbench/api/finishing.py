@@ -11,25 +11,25 @@ import numpy as np
 from rbench import analysis, report
 from rbench.engine.display import Display
 from rbench.engine.execution import StoppingRule
-from rbench.engine.preparation import Prepared
 from rbench.errors import InputError, NotApplicable
 from rbench.store import records
 from rbench.store.catalog import Catalog
 from rbench.store.reading import find, load, reading
 from rbench.study.binding import BoundStudy
+from rbench.study.options import Options
 
 if TYPE_CHECKING:
     import xarray as xr
 
 
-def stopping_rule(prepared: Prepared) -> StoppingRule | None:
-    bound, precision = prepared.bound, prepared.options.precision
+def stopping_rule(bound: BoundStudy, options: Options, out: Path) -> StoppingRule | None:
+    precision = options.precision
     if precision is None:
         return None
 
     def finished(realizations: int) -> np.ndarray:
-        with reading(prepared.out):
-            results = load(prepared.out, latest=True, lazy=True).isel(realization=slice(realizations))
+        with reading(out):
+            results = load(out, latest=True, lazy=True).isel(realization=slice(realizations))
             if (primary := next(iter(bound.metrics))) in bound.aggregates:
                 results = results.drop_vars(f"{primary}_replicates", errors="ignore")
                 with suppress(InputError):  # it may need more realizations; the end of the run reports it
@@ -37,7 +37,8 @@ def stopping_rule(prepared: Prepared) -> StoppingRule | None:
             precise = analysis.precise_enough(results, precision)
         # Points that share their data stop together, so that they stay paired.
         together = precise.all([name for name in bound.grid.axes if name not in bound.problem.axes])
-        return np.ravel(together.broadcast_like(precise).transpose(*bound.grid.axes).values)
+        stops = realizations * np.ravel(together.broadcast_like(precise).transpose(*bound.grid.axes).values)
+        return np.tile(stops, (len(bound.methods), 1))
 
     return StoppingRule(analysis.checkpoints(bound.realizations), finished)
 
@@ -59,7 +60,7 @@ def store_aggregates(bound: BoundStudy, out: Path, catalog: Catalog, display: Di
     return errors
 
 
-def _bootstrap(bound: BoundStudy, results: "xr.Dataset", metric: str) -> "xr.DataArray":
+def _bootstrap(bound: BoundStudy, results: xr.Dataset, metric: str) -> xr.DataArray:
     aggregate = bound.aggregates[metric]
 
     def function_at(indices: dict[str, int]) -> Callable[[np.ndarray], Any]:

@@ -44,12 +44,17 @@ def run(
     only: Sequence[str] | None = None,
     timeout: float | None = None,
     precision: float | None = None,
+    events: int | None = None,
+    floor: float | None = None,
     retry: bool | None = None,
+    keep: Sequence[str] | None = None,
+    reuse: Sequence[str | os.PathLike[str]] | None = None,
+    estimates: bool | None = None,
     cluster: str | os.PathLike[str] | Mapping[str, Any] | None = None,
     client: Any = None,
     report: bool = True,
     quiet: bool = False,
-) -> "xr.Dataset":
+) -> xr.Dataset:
     """Compute the cells of `study` that `out` lacks, write the report, and return the results.
 
     Args:
@@ -66,7 +71,13 @@ def run(
     Failed cells do not raise: they are shown, and marked in `status`. Raises InputError for a bad study, and
     RunError if the run cannot finish.
     """
-    given = dict(zip(OPTION_KEYS, (out, only, timeout, precision, retry, cluster), strict=True))
+    given = dict(
+        zip(
+            OPTION_KEYS,
+            (out, only, timeout, precision, events, floor, retry, keep, reuse, estimates, cluster),
+            strict=True,
+        )
+    )
     counts: dict[str, Any] = {"realizations": realizations, "seed": seed}
     given, counts = (
         {key: value for key, value in pairs.items() if value is not None} for pairs in (given, counts)
@@ -78,7 +89,8 @@ def run(
         elif isinstance(study, str | os.PathLike):
             from rbench.study.loading import load_study
 
-            counts |= {"precision": precision} if precision else {}  # so that the report's command has them
+            # So that the report's command has them:
+            counts |= {key: given[key] for key in ("precision", "events", "floor") if key in given}
             words = [os.fspath(study), *overrides, *(f"{key}={value}" for key, value in counts.items())]
             study, options = exits.enter_context(load_study(words))
             defaults = vars(options)
@@ -111,7 +123,7 @@ def run_study(
     with prepare(study, options) as prepared:
         bound, out = prepared.bound, prepared.out
         check_declarations(bound, options)
-        rule = stopping_rule(prepared)
+        rule = stopping_rule(bound, options, out)
         with begin(prepared, cluster, display, rule) as execution:
             try:
                 execution.compute(rule)

@@ -25,7 +25,7 @@ def read_array(path: Location | None, key: str | None = None) -> np.ndarray:
     return dense(path, _read(path, key))
 
 
-def read_sparse(path: Location | None, key: str | None = None) -> "coo_array":
+def read_sparse(path: Location | None, key: str | None = None) -> coo_array:
     """As `read_array`, but return the non-zero entries, so that a sparse tensor of any size will do."""
     from scipy.sparse import coo_array
 
@@ -77,7 +77,7 @@ def _matrix(path: Path) -> np.ndarray:
     return tables.numbers(path, table.iloc[:, len(texts) :])
 
 
-def _long_table(path: Path, key: str) -> "coo_array":
+def _long_table(path: Path, key: str) -> coo_array:
     """An axis has a place for each distinct value: numbers in their order, and names, in any case, as they come."""
     table = tables.read_table(path)
     chosen = tables.column_index(path, table, key)
@@ -97,7 +97,7 @@ def _long_table(path: Path, key: str) -> "coo_array":
     return _entries(path, coordinates, values)
 
 
-def _frostt(path: Path) -> "coo_array":
+def _frostt(path: Path) -> coo_array:
     """Each line has an entry's indices, counted from 1, and its value."""
     table = tables.read_table(path)
     matrix, lines = tables.numbers(path, table), table.index
@@ -111,7 +111,7 @@ def _frostt(path: Path) -> "coo_array":
     return _entries(path, [(column - 1).astype(np.int32) for column in matrix.T[:-1]], matrix[:, -1].copy())
 
 
-def _entries(path: Path, coordinates: list[np.ndarray], values: np.ndarray) -> "coo_array":
+def _entries(path: Path, coordinates: list[np.ndarray], values: np.ndarray) -> coo_array:
     """Entries at the same place add up."""
     from scipy.sparse import coo_array
 

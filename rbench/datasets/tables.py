@@ -24,7 +24,7 @@ _NO_VALUE = re.compile(r"(?i)n/?a|null|#\S{3,}")
 _COMMENT = r"(?m)^#(?![A-Z]{3}|N/A|###).*"  # spreadsheets write #N/A, #DIV/0! and ##### for values
 
 
-def read_table(path: Path) -> "pd.DataFrame":
+def read_table(path: Path) -> pd.DataFrame:
     """Return a file's rows, indexed by line number. Columns have the header's names, or else count from 1.
 
     Titles above the table, comments, empty rows and columns, and an unnamed first column of row names are left out.
@@ -129,7 +129,7 @@ def _decimal_mark(path: Path, body: str, separator: str) -> str:
     return mark
 
 
-def is_text(column: "pd.Series") -> bool:
+def is_text(column: pd.Series) -> bool:
     """Whether a column holds names, as opposed to numbers with perhaps a slip among them."""
     return (
         column.dtype.kind not in "iuf"
@@ -137,7 +137,7 @@ def is_text(column: "pd.Series") -> bool:
     )
 
 
-def column_index(path: Path, table: "pd.DataFrame", name: str | int) -> int:
+def column_index(path: Path, table: pd.DataFrame, name: str | int) -> int:
     """The position of the column with that name, or of the `first` or `last`."""
     names = [str(column) for column in table.columns]
     positions = {"first": 0, "last": len(names) - 1}
@@ -148,7 +148,7 @@ def column_index(path: Path, table: "pd.DataFrame", name: str | int) -> int:
     return position
 
 
-def numbers(path: Path, table: "pd.DataFrame") -> np.ndarray:
+def numbers(path: Path, table: pd.DataFrame) -> np.ndarray:
     """The table as a matrix of finite numbers."""
     import pandas as pd
 

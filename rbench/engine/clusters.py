@@ -33,7 +33,7 @@ class Cluster:
         self.settings = settings
         self._exits = ExitStack()
 
-    def __enter__(self) -> "Cluster":
+    def __enter__(self) -> Cluster:
         return self
 
     def __exit__(self, *_: object) -> None:

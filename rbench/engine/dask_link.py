@@ -33,7 +33,7 @@ class Link:
         self._cores, self._counted = 0, -1.0
         client.register_plugin(_StudyPlugin(token, bundle), name=token)
 
-    def __enter__(self) -> "Link":
+    def __enter__(self) -> Link:
         return self
 
     def __exit__(self, *_: object) -> None:

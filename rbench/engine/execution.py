@@ -20,20 +20,22 @@ from rbench.store import records
 from rbench.store.catalog import Catalog
 from rbench.store.cells import Result
 from rbench.store.description import describe_study
+from rbench.store.lock import locked
 from rbench.store.repair import discard_damage, reconcile
-from rbench.store.writer import Writer, bytes_needed, locked, make_room
+from rbench.store.writer import Writer, bytes_needed, make_room
 
 
 @dataclass(frozen=True)
 class StoppingRule:
     checkpoints: Sequence[int]  # realization counts, ending with the cap
-    finished: Callable[[int], np.ndarray]  # which grid points have enough in their first n realizations
+    # From the first n realizations: how many each (method, point) keeps, at most n, or 0 if it needs more.
+    finished: Callable[[int], np.ndarray]
 
 
 @contextmanager
 def begin(
     prepared: Prepared, cluster: Cluster, display: Display, rule: StoppingRule | None
-) -> Iterator["Execution"]:
+) -> Iterator[Execution]:
     """Lock `out`, run the trial and commit the layout. A new folder is made only once the trial has passed."""
     out = prepared.out
     with ExitStack() as exits:
@@ -93,8 +95,8 @@ class Execution:
         catalog, prepared, ledger = self.catalog, self._prepared, self._ledger
         progress = prepared.progress(catalog)
         dispatcher, start = None, 0
-        active = np.ones(progress.points, bool)
-        planned = np.full(progress.points, catalog.realizations)
+        active = np.ones(ledger.allowed.shape, bool)
+        planned = np.full(active.shape, catalog.realizations)
         with ExitStack() as exits:
             for stop in rule.checkpoints if rule else [catalog.realizations]:
                 if ledger.left()[0] and next(progress.missing(start, stop, ledger.allowed), None) is not None:
@@ -106,7 +108,9 @@ class Execution:
                     finally:
                         self.flush()
                 if rule and stop < catalog.realizations:
-                    planned[finished := active & rule.finished(stop)] = stop
+                    counts = rule.finished(stop)
+                    finished = active & (counts > 0)
+                    planned[finished] = counts[finished]
                     active &= ~finished
                     ledger.allowed &= active
                     catalog.planned = planned.tolist()

@@ -53,7 +53,7 @@ class Batch:
     seeded_globals: frozenset[str] = frozenset()
     suspect: bool = False  # its process was killed once already
 
-    def part(self, rows: slice, *, suspect: bool = False) -> list["Batch"]:
+    def part(self, rows: slice, *, suspect: bool = False) -> list[Batch]:
         return [replace(self, cells=self.cells[rows], suspect=suspect)] if len(self.cells[rows]) else []
 
 
@@ -97,7 +97,7 @@ class _Runner:
                 if self.process.poll() is not None:
                     raise EOFError
             result = self._connection.recv()
-        except (EOFError, OSError):
+        except EOFError, OSError:
             return self._crashed(batch)
         return result, batch.part(slice(len(result.cells), None))
 

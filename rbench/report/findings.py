@@ -83,7 +83,7 @@ def _planned(reader: Reader) -> np.ndarray:
     shape = reader.status.shape[1:-1]
     if "planned" not in reader.results:
         return np.full(shape, reader.length)
-    planned = np.nan_to_num(load(reader.results["planned"].transpose(*reader.axes)))
+    planned = np.nan_to_num(load(reader.results["planned"].max("estimator").transpose(*reader.axes)))
     return np.where(planned > 0, np.minimum(planned, reader.length), reader.length).astype(int)
 
 

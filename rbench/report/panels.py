@@ -63,7 +63,7 @@ class Facets:
     notes: list[str]
 
     @staticmethod
-    def of(labels: dict[str, list[Any]], order: list[str], most: int = MOST_PANELS) -> "Facets":
+    def of(labels: dict[str, list[Any]], order: list[str], most: int = MOST_PANELS) -> Facets:
         dims = [dim for dim in labels if dim not in order] + [dim for dim in order if dim in labels]
         shown = {dim: labels[dim] for dim in dims}
         total = math.prod(map(len, shown.values()))

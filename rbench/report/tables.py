@@ -55,14 +55,14 @@ class Table:
             *(f"{mark} {text}" for mark, text in _MARKS.items() if mark in used),
         ]
 
-    def narrow(self) -> "Table":
+    def narrow(self) -> Table:
         """Leave out what a printed page or a terminal can spare."""
         spare = {"Difference"} if "Ratio" in self.header else set()
         if self.header[-1] == "Failed" and all(row[-1].text == "0" for row in self.rows):
             spare.add("Failed")
         return self.without(spare)
 
-    def without(self, titles: set[str]) -> "Table":
+    def without(self, titles: set[str]) -> Table:
         keep = [index for index, title in enumerate(self.header) if title not in titles]
         rows = [[row[index] for index in keep] for row in self.rows]
         return Table(self.title, [self.header[index] for index in keep], rows, self.notes)

@@ -105,7 +105,7 @@ class Catalog:
         return json.dumps(asdict(self))
 
     @staticmethod
-    def from_json(text: str) -> "Catalog":
+    def from_json(text: str) -> Catalog:
         fields = json.loads(text)
         for entry in (fields, *fields["methods"], *fields["outputs"]):
             entry["identity"] = Identity(**entry["identity"])

@@ -1,13 +1,11 @@
 """Describe a study as plain data, so that a report needs the results folder alone."""
 
-import json
 from dataclasses import replace
-from typing import Any
 
 import yaml
 
-from rbench.errors import InputError
 from rbench.store.catalog import Catalog, method_info
+from rbench.store.presentation import plain, present
 from rbench.store.view import MethodInfo, MetricInfo, StudyInfo
 from rbench.study import checks
 from rbench.study.binding import BoundStudy
@@ -47,19 +45,11 @@ def describe_study(bound: BoundStudy, options: Options, catalog: Catalog | None 
         description=str(study.description),
         source=str(study.source),
         notes=[str(note) for note in checks.listed(study.notes)],
-        labels={str(name): str(text) for name, text in checks.mapping("labels", study.labels).items()},
-        figures=_plain("figures", checks.mapping("figures", study.figures)),
-        claims=_plain("claims", checks.listed(study.claims)),
+        claims=plain("claims", checks.listed(study.claims)),
         config=options.config or _outline(bound),
         command=options.command,
+        **vars(present(study, options.folder)),
     )
-
-
-def _plain(where: str, value: Any) -> Any:
-    try:
-        return json.loads(json.dumps(value, default=lambda array: array.tolist()))
-    except (AttributeError, TypeError):
-        raise InputError(f"{where} may hold only text, numbers, lists and mappings.") from None
 
 
 def _outline(bound: BoundStudy) -> str:

@@ -43,7 +43,7 @@ def read_root(out: Path) -> dict[str, Any] | None:
     try:
         attributes: dict[str, Any] = json.loads((out / RESULTS / "zarr.json").read_bytes())["attributes"]
         version = attributes["rbench_format"]
-    except (OSError, ValueError, KeyError):
+    except OSError, ValueError, KeyError:
         raise InputError(f"{out / RESULTS} is not an rbench store, or its zarr.json is damaged.") from None
     if version != FORMAT_VERSION:
         raise InputError(

@@ -56,7 +56,9 @@ class Progress:
     def tally(self, allowed: np.ndarray | None = None) -> Tally:
         shape = len(self._catalog.rows), self.points
         allowed = np.ones(shape, bool) if allowed is None else allowed
-        planned = np.array(self._catalog.planned or [self._catalog.realizations] * self.points)[self._point]
+        planned = np.broadcast_to(self._catalog.planned or self._catalog.realizations, shape)[
+            self._method, self._point
+        ]
         counts = np.zeros((len(Status), len(self._point)), np.int64)
         to_do = np.zeros(len(self._point), np.int64)
         firsts = [new_cells(0, len(self._catalog.slots))]

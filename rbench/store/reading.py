@@ -111,9 +111,9 @@ def _extras(folder: Path, catalog: Catalog, info: StudyInfo, selected: xr.Datase
     grid = {name: selected[name].values for name in catalog.axis_order}
     extras = {}
     if catalog.planned is not None:
-        extras["planned"] = xr.DataArray(
-            np.reshape(catalog.planned, list(map(len, grid.values()))), grid, list(grid)
-        )
+        cells = {"estimator": selected["estimator"].values, **grid}
+        planned = np.broadcast_to(catalog.planned, (len(catalog.rows), np.shape(catalog.planned)[-1]))
+        extras["planned"] = xr.DataArray(planned.reshape(list(map(len, cells.values()))), cells, list(cells))
     for name, metric in info.metrics.items():
         if metric.aggregate == "function" and (stored := records.read_replicates(folder, catalog, name)):
             coords = {

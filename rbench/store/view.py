@@ -6,6 +6,7 @@ from enum import IntEnum
 from typing import TYPE_CHECKING, Any
 
 from rbench.errors import InputError
+from rbench.store.presentation import Presentation
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -47,7 +48,7 @@ class MetricInfo:
 
 
 @dataclass(frozen=True, kw_only=True)
-class StudyInfo:
+class StudyInfo(Presentation):
     """The study of the latest run, as plain data."""
 
     name: str
@@ -64,8 +65,6 @@ class StudyInfo:
     description: str = ""
     source: str = ""
     notes: list[str] = field(default_factory=list)
-    labels: dict[str, str] = field(default_factory=dict)
-    figures: dict[str, Any] = field(default_factory=dict)
     claims: list[Any] = field(default_factory=list)
     config: str = ""  # the resolved study, as YAML
     command: str = ""  # reproduces the run; empty for a study built in Python
@@ -74,14 +73,14 @@ class StudyInfo:
         return json.dumps(asdict(self))
 
     @staticmethod
-    def from_json(text: str) -> "StudyInfo":
+    def from_json(text: str) -> StudyInfo:
         fields = json.loads(text)
         fields["methods"] = {label: MethodInfo(**info) for label, info in fields["methods"].items()}
         fields["metrics"] = {name: MetricInfo(**info) for name, info in fields["metrics"].items()}
         return StudyInfo(**fields)
 
 
-def describe(results: "xr.Dataset") -> StudyInfo:
+def describe(results: xr.Dataset) -> StudyInfo:
     """Return the study that `results` came from."""
     if "study" not in results.attrs:
         raise InputError("this Dataset does not describe its study. Open results with rbench.load(out).")

@@ -9,9 +9,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from filelock import FileLock, Timeout
 
-from rbench.errors import InputError, RunError
+from rbench.errors import RunError
 from rbench.store import records
 from rbench.store.catalog import Catalog
 from rbench.store.cells import Result, overall_status, stack_padded
@@ -21,26 +20,6 @@ from rbench.store.view import StudyInfo
 _FLUSH_SECONDS = 2.0
 _MAX_FLUSH_SECONDS = 60.0
 _MAX_BUFFER_BYTES = 2**24
-
-
-@contextmanager
-def locked(out: Path) -> Iterator[None]:
-    """Keep other runs out of `out`. The system drops the lock when its process ends, however that happens."""
-    lock = FileLock(out / "run.lock")
-    try:
-        out.mkdir(parents=True, exist_ok=True)
-        lock.acquire(blocking=False)
-    except Timeout:
-        raise InputError(
-            f"another run is writing to {out}. Wait for it (`rbench status` shows how far it is), "
-            "or choose another `out`."
-        ) from None
-    except OSError as error:
-        raise InputError(f"cannot write to {out}: {error.strerror}. Choose another `out`.") from None
-    try:
-        yield
-    finally:
-        lock.release()
 
 
 def make_room(catalog: Catalog, result: Result) -> bool:

@@ -3,16 +3,17 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any, TypeVar
+from typing import Any
 
 from rbench.errors import InputError, did_you_mean
 from rbench.study import checks
 from rbench.study.calls import Call, bind_call, check_complete, resolve_constant, split_target
 from rbench.study.grid import Grid, build_grid, unique_labels
 from rbench.study.model import Aggregate, Example, Method, Metric, Reference, Study
+from rbench.study.targets import with_functions
+from rbench.study.vectorized import MAX_BLOCK, vectorized_places
 
-MAX_REALIZATIONS = 10_000_000
-Part = TypeVar("Part", Method, Metric, Example, Reference)
+MAX_REALIZATIONS = 100_000_000
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,8 @@ class BoundStudy:
     baseline: str
     realizations: int
     seed: int
+    vectorized: frozenset[str]  # the places, such as "methods.mine", whose functions take a block
+    block: int
 
     def calls(self) -> Iterator[Call]:
         yield self.problem
@@ -69,8 +72,11 @@ def bind(study: Study) -> BoundStudy:
     """Return the study ready to run, or raise InputError."""
     if not isinstance(study, Study):
         raise InputError(f"expected an rbench.Study, not {type(study).__name__}.")
+    study = with_functions(study)
     grid = build_grid(study.grid)
-    problem = bind_call("problem", study.problem, {}, grid, problem=None, positional=("rng",))
+    vectorized = vectorized_places(study)
+    block = ("block",) if "problem" in vectorized else ()
+    problem = bind_call("problem", study.problem, {}, grid, problem=None, positional=("rng",), required=block)
 
     def call(where: str, part: Any, *positional: str, **keywords: tuple[str, ...]) -> Call:
         return bind_call(
@@ -124,6 +130,8 @@ def bind(study: Study) -> BoundStudy:
         baseline,
         _realizations(study),
         seed,
+        vectorized,
+        checks.whole_number("block", study.block, 1, MAX_BLOCK),
     )
     _check_axes_are_taken(bound)
     for each in bound.calls():
@@ -132,7 +140,9 @@ def bind(study: Study) -> BoundStudy:
     return bound
 
 
-def _parts(section: str, entries: Any, kind: type[Part], *, needed: bool = False) -> dict[str, Part]:
+def _parts[Part: (Method, Metric, Example, Reference)](
+    section: str, entries: Any, kind: type[Part], *, needed: bool = False
+) -> dict[str, Part]:
     entries = checks.mapping(section, entries)
     if needed and not entries:
         raise InputError(f"the study has no {section}. Add at least one.")

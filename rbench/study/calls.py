@@ -181,7 +181,7 @@ def _named_parameters(
     """Return the defaults of the parameters after the positional ones, and whether any keyword is taken."""
     try:
         signature = inspect.signature(function)
-    except (TypeError, ValueError):  # some compiled functions do not tell
+    except TypeError, ValueError:  # some compiled functions do not tell
         return {}, True
     try:
         taken = signature.bind_partial(*positional).arguments

@@ -7,7 +7,7 @@ from typing import Any
 
 from rbench.errors import InputError, did_you_mean
 
-_STORE_NAMES = ("estimator", "realization", "status", "seconds", "planned", "replicate")
+_STORE_NAMES = ("estimator", "realization", "status", "seconds", "warned", "cpu_type", "planned", "replicate")
 _XARRAY_KEYWORDS = ("method", "tolerance", "drop", "indexers", "missing_dims", "self")
 _TABLE_COLUMNS = ("metric", "value", "se", "low", "high", "count", "failed")
 

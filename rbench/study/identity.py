@@ -15,7 +15,7 @@ class Identity:
     id: str
     parts: dict[str, list[str]]  # "setting df": [digest, text]; they explain a change, and decide nothing
 
-    def changes_from(self, old: "Identity") -> str:
+    def changes_from(self, old: Identity) -> str:
         changes = []
         for name in {**old.parts, **self.parts}:
             (before, was), (after, now) = (

@@ -128,7 +128,7 @@ def _existing(folder: Path, text: str) -> Path | None:
     try:
         path = (folder / Path(text).expanduser()).resolve()
         return path if path.exists() and path.parent != path and not path.is_relative_to("/proc") else None
-    except (OSError, ValueError, RuntimeError):  # most strings are not paths
+    except OSError, ValueError, RuntimeError:  # most strings are not paths
         return None
 
 

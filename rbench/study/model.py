@@ -101,10 +101,15 @@ class Study:
     realizations: int | str = 100
     paper_realizations: int | None = None
     seed: int = 0
+    vectorized: bool | Sequence[str] = False
+    block: int = 1000
+    tune: Sequence[str] | Mapping[str, Any] = ()
     name: str = "study"
     description: str = ""
     source: str = ""
     notes: Sequence[str] = ()
-    labels: Mapping[str, str] = field(default_factory=dict)
+    labels: Mapping[str, str | Mapping[str, str]] = field(default_factory=dict)
+    style: Mapping[str, Any] = field(default_factory=dict)
     figures: Mapping[str, Any] = field(default_factory=dict)
+    tables: Mapping[str, Any] = field(default_factory=dict)
     claims: Sequence[Any] = ()

@@ -11,7 +11,19 @@ from rbench.study import checks
 from rbench.study.yaml_files import SHIPPED, read_yaml
 
 CLUSTER_KINDS = ("local", "serial", "slurm", "remote")
-OPTION_KEYS = ("out", "only", "timeout", "precision", "retry", "cluster")
+OPTION_KEYS = (
+    "out",
+    "only",
+    "timeout",
+    "precision",
+    "events",
+    "floor",
+    "retry",
+    "keep",
+    "reuse",
+    "estimates",
+    "cluster",
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,7 +32,12 @@ class Options:
     only: list[str] | None
     timeout: float | None
     precision: float | None
+    events: int | None
+    floor: float | None
     retry: bool
+    keep: list[str]
+    reuse: list[Path]
+    estimates: bool | None  # None keeps those that are worth their space
     cluster: dict[str, Any]
     command: str = ""  # the command line that asked for this run
     config: str = ""  # the resolved study file
@@ -28,7 +45,19 @@ class Options:
 
 
 def build_options(
-    *, out: Any, only: Any, timeout: Any, precision: Any, retry: Any, cluster: Any, **origin: Any
+    *,
+    out: Any,
+    only: Any,
+    timeout: Any,
+    precision: Any,
+    events: Any,
+    floor: Any,
+    retry: Any,
+    keep: Any,
+    reuse: Any,
+    estimates: Any,
+    cluster: Any,
+    **origin: Any,
 ) -> Options:
     if only is not None and not checks.listed(only):
         raise InputError("`only` names no method. Leave it out to run them all.")
@@ -37,7 +66,12 @@ def build_options(
         only=None if only is None else [str(name) for name in checks.listed(only)],
         timeout=checks.positive_or_none("timeout", timeout),
         precision=checks.positive_or_none("precision", precision, below=1),
+        events=None if events is None else checks.whole_number("events", events, 1),
+        floor=checks.positive_or_none("floor", floor),
         retry=checks.flag("retry", retry),
+        keep=[str(name) for name in checks.listed(keep or [])],
+        reuse=[Path(str(folder)).expanduser().absolute() for folder in checks.listed(reuse or [])],
+        estimates=None if estimates is None else checks.flag("estimates", estimates),
         cluster=cluster_settings(cluster),
         **origin,
     )

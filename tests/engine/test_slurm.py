@@ -96,7 +96,7 @@ def test_two_nodes_give_the_same_bits_and_refuse_a_client_without_the_key(site, 
         try:
             connection.request("GET", "/health")
             assert connection.getresponse().status == 404
-        except (OSError, http.client.HTTPException):
+        except OSError, http.client.HTTPException:
             pass  # a TLS port
         connection.close()
     output = run.communicate(timeout=200)[0]

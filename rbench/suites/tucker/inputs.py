@@ -78,7 +78,7 @@ class Layout:
     ranks: np.ndarray
 
     @classmethod
-    def of(cls, shape: Sequence[int], ranks: Ranks) -> "Layout":
+    def of(cls, shape: Sequence[int], ranks: Ranks) -> Layout:
         """Check a user's ranks against a shape."""
         checked = [
             0 if rank is None else as_count(rank, f"The rank of mode {mode} (size {size})", most=size)
@@ -98,7 +98,7 @@ class Layout:
         """The shape of the core."""
         return [rank or size for size, rank in zip(self.shape.tolist(), self.ranks.tolist(), strict=True)]
 
-    def stacked(self, count: int) -> "Layout":
+    def stacked(self, count: int) -> Layout:
         """The layout of `count` such tensors along a last, uncompressed mode; the bases are the same."""
         return Layout(np.array([*self.shape, count], np.intp), np.array([*self.ranks, 0], np.intp))
 

@@ -165,7 +165,7 @@ def mansse(estimate: Estimate, truth: Sequence[np.ndarray]) -> np.ndarray:
     bases = estimate.bases if isinstance(estimate, Track) else estimate
     try:
         pairs = [(np.asarray(Q, float), P) for Q, P in zip(bases, truth, strict=True)]
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         pairs = []
     if not pairs or any(Q.shape[:-1] != P.shape[:-1] for Q, P in pairs):
         raise InputError(

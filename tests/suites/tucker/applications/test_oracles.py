@@ -51,7 +51,7 @@ def test_the_adaptive_mean_and_dta_about_it_follow_their_formulas():
     means = np.array(list(literal.adaptive_mean(video, 0.7)))
     np.testing.assert_allclose(background.adaptive_mean(video, 0.7), means)
     moving = video - means
-    projected = map(literal_tucker.approximate, moving, literal_tucker.dta(moving, [2, 2], 0.7))
+    projected = map(literal_tucker.approximate, moving, literal_tucker.dta(moving, [2, 2], 0.7), strict=False)
     np.testing.assert_allclose(background.dta(video, 2, 0.7), means + list(projected))
 
 
