@@ -2,10 +2,9 @@
 
 from functools import partial
 
-import cvxpy as cp
 import numpy as np
 
-from benchmarks.timing import best_seconds, show
+from benchmarks.timing import best_seconds, has_cvxpy, show
 from rbench.suites import coprime
 from rbench.suites.coprime import metrics, study
 from tests.reference import coprime as reference
@@ -19,6 +18,8 @@ SCENES = {  # (m, n): DoAs
 
 
 def hpsdt_rows(m, n, snr_db, snapshots, count):
+    import cvxpy as cp
+
     rng = np.random.default_rng(0)
     setting = {"m": m, "n": n, "doas": SCENES[m, n], "snr_db": snr_db, "snapshots": snapshots}
     inputs = [study.averaging(study.problem(rng, **setting)[0]) for _ in range(count)]
@@ -63,7 +64,8 @@ def realization_row(m, n, snapshots, count=20):
 
 
 if __name__ == "__main__":
-    cases = [(2, 3, 10, 20, 8), (3, 5, -4, 150, 8), (3, 5, 2, 600, 8), (5, 7, 0, 100, 2)]
-    show("H-PSD-T against cvxpy with SCS", [row for case in cases for row in hpsdt_rows(*case)])
+    if has_cvxpy("H-PSD-T"):
+        cases = [(2, 3, 10, 20, 8), (3, 5, -4, 150, 8), (3, 5, 2, 600, 8), (5, 7, 0, 100, 2)]
+        show("H-PSD-T against cvxpy with SCS", [row for case in cases for row in hpsdt_rows(*case)])
     cases = [(2, 3, 20), (2, 5, 100), (3, 5, 10), (3, 5, 600), (3, 5, 10_000), (5, 7, 1000)]
     show("A realization against a 0.01 degree grid search", [realization_row(*case) for case in cases])

@@ -3,10 +3,9 @@
 import itertools
 import warnings
 
-import cvxpy as cp
 import numpy as np
 
-from benchmarks.timing import best_seconds, show
+from benchmarks.timing import best_seconds, has_cvxpy, show
 from rbench.linalg.signs import sign_patterns
 from rbench.suites.lppca import lppca, objective, relax, subspace
 from tests.reference import lppca as reference
@@ -14,6 +13,8 @@ from tests.reference import lppca as reference
 
 def parametrised_search(shape, p, rank):
     """Return a search that compiles one cvxpy problem, with the signed samples as Parameters."""
+    import cvxpy as cp
+
     signed, Q = [cp.Parameter(shape[::-1]) for _ in range(rank)], cp.Variable((shape[0], rank))
     margins = cp.hstack([Y @ Q[:, k] for k, Y in enumerate(signed)])
     norm = cp.norm(Q[:, 0]) if rank == 1 else cp.sigma_max(Q)
@@ -55,7 +56,7 @@ def rows(dim, samples, p, rank=1, count=2):
     return [(case, seconds[0], seconds[1], 300), (f"{case}, cvxpy Parameters", seconds[0], seconds[2], 300)]
 
 
-if __name__ == "__main__":
+if __name__ == "__main__" and has_cvxpy("exact Lp-PCA"):
     warnings.filterwarnings("ignore", "Solution may be inaccurate")  # cvxpy, on empty cells
     cases = [(7, 7, 0.25), (7, 7, 0.5), (7, 7, 0.8), (3, 25, 0.5, 1, 1), (12, 10, 0.5, 1, 1), (3, 5, 0.75, 2)]
     show("Exact Lp-PCA against cvxpy with Clarabel", [row for case in cases for row in rows(*case)])

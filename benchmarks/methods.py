@@ -11,7 +11,7 @@ from functools import partial
 
 import numpy as np
 
-from benchmarks.timing import race, same_span, show
+from benchmarks.timing import has_cvxpy, race, same_span, show
 from rbench.suites import coprime, demixing, detection, lppca, maxvar, tucker
 from rbench.suites.coprime import study
 from rbench.suites.tucker import streams, tensors
@@ -85,6 +85,8 @@ def tracker_cases(rng, large):
 
 
 def lppca_cases(rng, large):
+    if not has_cvxpy(f"Lp-PCA on the {'large' if large else 'small'} input"):
+        return
     X = rng.standard_normal((6, 30) if large else (4, 9))
     yield (
         f"lppca, bit flipping {len(X)}x{X.shape[1]}",
@@ -194,4 +196,5 @@ if __name__ == "__main__":
                 [(name, *race(*sides, budget_seconds=0.2), 2) for name, *sides in cases(rng, large)]
                 for rng, large in zip(np.random.default_rng(7).spawn(2), (False, True), strict=True)
             ]
-            show(suite, [row for pair in zip(*sizes, strict=True) for row in pair])
+            if rows := [row for pair in zip(*sizes, strict=True) for row in pair]:
+                show(suite, rows)

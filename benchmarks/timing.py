@@ -1,11 +1,14 @@
 """Side-by-side timing, shared by the benchmarks."""
 
 import time
+from importlib.util import find_spec
 
 import numpy as np
 from rich.console import Console
 from rich.table import Table
 from threadpoolctl import threadpool_limits
+
+from tests.reference import NO_CVXPY
 
 
 def best_seconds(*calls, budget_seconds=1.0, max_rounds=200):
@@ -37,6 +40,13 @@ def race(ours, peer, same, budget_seconds=0.3):
     if not same(results["ours"], results["peer"]):
         raise RuntimeError("The two sides disagree.")
     return times
+
+
+def has_cvxpy(comparison):
+    """Say whether cvxpy is installed. If it is not, print that `comparison` is skipped."""
+    if not (found := find_spec("cvxpy") is not None):
+        print(f"Skipped {comparison}: {NO_CVXPY}.")
+    return found
 
 
 def same_span(U, V):

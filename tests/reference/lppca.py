@@ -2,12 +2,13 @@
 
 import itertools
 
-import cvxpy as cp
 import numpy as np
 
 
 def solve_cell(X, B, p, *, bound=1.0, pull=0.0):
     """Return the maximum and maximiser of (3.24), or of (3.29) with `pull` = tau Q_i. B is N x K."""
+    import cvxpy as cp
+
     Q = cp.Variable((len(X), B.shape[1]))
     margins = cp.multiply(B, X.T @ Q)
     norm = cp.norm(Q[:, 0]) if B.shape[1] == 1 else cp.sigma_max(Q)

@@ -1,6 +1,5 @@
 import itertools
 
-import cvxpy as cp
 import numpy as np
 import pytest
 from scipy.linalg import sqrtm, toeplitz
@@ -8,6 +7,7 @@ from scipy.linalg import sqrtm, toeplitz
 from rbench.errors import InputError
 from rbench.suites import coprime
 from rbench.suites.coprime import study
+from tests.reference import NO_CVXPY
 from tests.reference import coprime as reference
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -37,8 +37,9 @@ def test_psr_is_the_principal_square_root():
     ("Z", "mu"), [(noisy(0), 1.5), (noisy(1, 3, 5, snapshots=1), 0), (noisy(2), 200), (general(0, 5), 3)]
 )
 def test_hpsdt_agrees_with_cvxpy(Z, mu):
+    pytest.importorskip("cvxpy", reason=NO_CVXPY)
     problem, expected = reference.hpsdt_problem(Z, mu)
-    problem.solve(cp.SCS, eps=1e-9)
+    problem.solve("SCS", eps=1e-9)
     T = coprime.hpsdt(Z, mu)
     assert np.linalg.norm(T - expected.value) < 1e-6 * np.linalg.norm(Z)
     assert np.linalg.eigvalsh(T)[0] > -1e-12 * np.linalg.norm(Z)

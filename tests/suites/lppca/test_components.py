@@ -7,6 +7,7 @@ from sklearn.datasets import load_breast_cancer
 from rbench.errors import InputError
 from rbench.linalg.signs import SearchTooLarge
 from rbench.suites.lppca import lppca, nearest_orthonormal, objective, pca, refine, relax
+from tests.reference import NO_CVXPY
 from tests.reference import lppca as reference
 
 pytestmark = pytest.mark.filterwarnings(
@@ -80,6 +81,7 @@ def test_components_may_leave_the_span_of_the_data():
     ("shape", "rank", "p"), [((4, 6), 1, 0.2), ((6, 5), 1, 0.8), ((3, 4), 2, 0.6), ((4, 3), 3, 0.75)]
 )
 def test_agrees_with_cvxpy(shape, rank, p):
+    pytest.importorskip("cvxpy", reason=NO_CVXPY)
     X = np.random.default_rng(rank).standard_normal(shape)
     value, _ = reference.search(X, p, rank)
     assert relax(X, rank, p).bound == pytest.approx(value, rel=1e-6)
@@ -87,6 +89,7 @@ def test_agrees_with_cvxpy(shape, rank, p):
 
 
 def test_refinement_steps_agree_with_cvxpy():
+    pytest.importorskip("cvxpy", reason=NO_CVXPY)
     relaxation = relax(X1, 2, 0.5)
     iterates = refine(relaxation, tau=2, iterations=8)
     for before, after in pairwise(iterates[2:]):
