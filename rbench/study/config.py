@@ -15,14 +15,16 @@ from omegaconf.errors import OmegaConfBaseException
 
 from rbench.errors import InputError, did_you_mean
 from rbench.study import checks
-from rbench.study.calls import PER_POINT, map_leaves
+from rbench.study.calls import PER_POINT
 from rbench.study.grid import unique_labels
 from rbench.study.options import CLUSTER_KINDS, cluster_settings
+from rbench.study.typed import map_leaves
 from rbench.study.yaml_files import SHIPPED, expand_ranges, experiments, parse_yaml, read_yaml
 
 _FUNCTION_SECTIONS = ("problem", "methods", "metrics", "examples", "references", "vars")
-_TEXT_SECTIONS = ("description", "source", "notes", "labels", "figures", "claims")
+_TEXT_SECTIONS = ("description", "source", "notes", "labels", "style", "figures", "tables", "claims")
 _TEXT_KEYS = ("out", "name", "description", "cluster.account", "cluster.partition", "cluster.folder")
+_NAME_LISTS = ("only", "keep", "reuse")
 # Private-use characters hide from OmegaConf what it must not resolve: `${problem.x}`, which is resolved at
 # each grid point, and `${` in text for people.
 _OPEN, _CLOSE = "\ue000", "\ue001"
@@ -113,6 +115,8 @@ def _register(file: Path, files: dict[Path, Any], above: tuple[Path, ...] = ()) 
     for key, value in content.items():
         if key in _FUNCTION_SECTIONS:
             value = map_leaves(lambda leaf: _beside(file, leaf), value)
+        elif key == "style" and isinstance(value, dict) and "sheet" in value:
+            value = value | {"sheet": map_leaves(lambda leaf: _beside(file, leaf), value["sheet"])}
         elif key == "grid":
             value = {name: _long_form(file, axis) for name, axis in checks.mapping(key, value or {}).items()}
         content[key] = _hide(key, value)
@@ -127,7 +131,8 @@ def _register(file: Path, files: dict[Path, Any], above: tuple[Path, ...] = ()) 
 def _beside(file: Path, value: Any) -> Any:
     """A path in a study file is relative to that file, wherever the command is run."""
     if isinstance(value, str) and re.fullmatch(r"[^\0\n]{1,200}[./][^\0\n./]{1,50}/?", value):
-        return str(file.parent / value) if (file.parent / value).exists() else value
+        path = re.sub(r"(?<=\.[Rrm]):[\w.]+$", "", value)  # tests.R:welch is a function in a file
+        return str(file.parent / value) if (file.parent / path).exists() else value
     return value
 
 
@@ -177,7 +182,7 @@ def _override(values: dict[Any, Any], key: str, text: str | None) -> None:
         del node[rest]
         return
     is_axis = node is values.get("grid")
-    value = _parse(key, _hide(key, text), as_list=is_axis or key == "only")
+    value = _parse(key, _hide(key, text), as_list=is_axis)
     if is_axis and value is not None and not isinstance(value, dict):
         value = {"values": _choose(key, (node.get(rest) or {}).get("values"), value)}
         value |= _chosen_zip(node.get(rest) or {}, value["values"])
@@ -210,6 +215,11 @@ def _chosen_zip(axis: dict[str, Any], values: Any) -> dict[str, Any]:
 
 
 def _parse(key: str, text: str, *, as_list: bool) -> Any:
+    if key in _NAME_LISTS and text != "null":
+        names = parse_yaml(text, as_text=True) if text.startswith(("[", "'", '"')) else text.split(",")
+        return [
+            str(Path(x).expanduser()) if x.startswith("~/") else x.strip() for x in checks.listed(names) if x
+        ]
     if text.startswith("~/"):  # not every shell expands it after "="
         return str(Path(text).expanduser())
     if as_list and "," in text and not text.startswith(("[", "{")):

@@ -3,14 +3,16 @@
 import math
 import re
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from rbench.errors import InputError
 from rbench.study import checks
+from rbench.study.arithmetic import calculate, is_formula
 from rbench.study.model import Axis
+from rbench.study.typed import Typed, leaves, plain
 
 MAX_POINTS = 100_000
 _SEQUENCE = re.compile(r"[-+\d.e]+([,;:\s]+[-+\d.e]+)+|[\w.]*(linspace|logspace|geomspace|arange)\(.*")
@@ -22,6 +24,8 @@ class GridAxis:
     labels: list[Label]
     columns: dict[str, list[Any]]  # the axis's own values under its name, then the zipped ones
     to: list[str] | None
+    # The columns that hold values such as `no` or `1/2`, as typed. Each function reads them in its own way.
+    typed: dict[str, list[Any]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -124,7 +128,8 @@ def _check_typing(where: str, values: list[Any]) -> None:
         mistyped = has_numbers and re.match(r"[-+.]*\d", text)
         if mistyped or ((has_numbers or len(values) == 1) and _SEQUENCE.fullmatch(text)):
             raise InputError(
-                f"{where} holds the text {text!r}. Write numbers as [0.5, 1, 2] or range(0, 21, 5). "
+                f"{where} holds the text {text!r}. Write numbers as [0.5, 1, 2], range(0, 21, 5), "
+                "linspace(0, 1, 11) or logspace(-3, 0, 4). "
                 "If it is meant as text, label the values: {values: {label: value}}."
             )
 
@@ -140,8 +145,9 @@ def _build_axis(name: str, axis: Any) -> GridAxis:
     if isinstance(axis.values, Mapping):
         names, values = list(axis.values), list(axis.values.values())
     else:
-        names = values = checks.listed(axis.values)
-        _check_typing(where, values)
+        values = checks.listed(axis.values)
+        names = _numbers_or_text(where, values)
+        _check_typing(where, names)
     if not values:
         raise InputError(f"{where} has no values. Give it at least one, or remove it.")
     columns = {name: values}
@@ -151,4 +157,31 @@ def _build_axis(name: str, axis: Any) -> GridAxis:
                 f"{where}.zip.{column} needs a name of its own and {len(values)} values, as {where} has."
             )
         columns[column] = checks.listed(zipped)
-    return GridAxis(unique_labels(where, names), columns, None if axis.to is None else checks.listed(axis.to))
+    typed = {
+        key: column for key, column in columns.items() if any(isinstance(x, Typed) for x in leaves(column))
+    }
+    return GridAxis(
+        unique_labels(where, names),
+        columns | plain(typed),
+        None if axis.to is None else checks.listed(axis.to),
+        typed,
+    )
+
+
+def _numbers_or_text(where: str, values: list[Any]) -> list[Any]:
+    """The labels of unlabelled values. `[1, 1/2]` and `[2**4, 2**5]` are numbers; `[1/2, 3/4]` may be names."""
+    labels = plain(values)
+    formulas = [
+        label
+        for label, value in zip(labels, values, strict=True)
+        if isinstance(value, Typed) and isinstance(label, str) and re.search(r"[*/^(]", label)
+    ]
+    others = [label for label in labels if label not in formulas] if formulas else []
+    if not formulas or not all(map(is_formula, formulas)) or not all(type(x) in (int, float) for x in others):
+        return labels
+    if not others and all(re.fullmatch(r"[\d/]+", formula) for formula in formulas):
+        return labels
+    try:
+        return [calculate(label) if isinstance(label, str) else label for label in labels]
+    except InputError as error:
+        raise InputError(f"{where}: {error}") from None

@@ -65,9 +65,9 @@ def read_yaml(path: Path) -> dict[Any, Any]:
     return content
 
 
-def parse_yaml(text: str | bytes) -> Any:
+def parse_yaml(text: str | bytes, *, as_text: bool = False) -> Any:
     try:
-        return yaml.load(text, _Loader)
+        return yaml.load(text, yaml.BaseLoader if as_text else _Loader)
     except yaml.MarkedYAMLError as error:
         line = (
             f"line {error.problem_mark.line + 1}: " if error.problem_mark and isinstance(text, bytes) else ""
