@@ -17,7 +17,7 @@ import yaml
 from rbench.errors import InputError, did_you_mean
 from rbench.study import checks
 from rbench.study.binding import bind
-from rbench.study.calls import FromAxis
+from rbench.study.calls import FromAxis, read_settings
 from rbench.study.config import Config, compose_config
 from rbench.study.model import Aggregate, Axis, Example, Method, Metric, Reference, Study
 from rbench.study.options import OPTION_KEYS, Options, build_options
@@ -105,23 +105,23 @@ def _axis(name: str, axis: dict[str, Any]) -> Axis:
 
 
 def _part(kind: Any, where: str, entry: Any) -> Any:
-    """rbench's own keys become fields, and the others settings."""
+    """rbench's own keys become fields, and the others settings. A target of this `kind` gives the defaults."""
     entry = {"_target_": entry} if isinstance(entry, str) else checks.mapping(where, entry)
     own = [field.name for field in dataclasses.fields(kind) if field.name != "function"]
     fields = {key: entry.pop(key) for key in own if key in entry}
-    function = _import_target(where, entry)
-    fields["settings"] = _nested(
-        where, entry | checks.mapping(f"{where}.settings", fields.get("settings", {}))
-    )
+    target = _import_target(where, entry, kind)
+    part = target if isinstance(target, kind) else kind(target)
+    settings = entry | checks.mapping(f"{where}.settings", fields.get("settings", {}))
+    fields["settings"] = {**part.settings, **_nested(where, settings)}
     if isinstance(fields.get("aggregate"), dict):
         fields["aggregate"] = _part(Aggregate, f"{where}.aggregate", fields["aggregate"])
-    return kind(function, **fields)
+    return dataclasses.replace(part, **fields)
 
 
 def _function(where: str, entry: Any) -> Any:
     entry = {"_target_": entry} if isinstance(entry, str) else checks.mapping(where, entry)
     function = _import_target(where, entry)
-    return partial(function, **_nested(where, entry)) if entry else function
+    return partial(function, **read_settings(where, function, _nested(where, entry))) if entry else function
 
 
 def _nested(where: str, value: Any) -> Any:
@@ -143,8 +143,8 @@ def _nested(where: str, value: Any) -> Any:
     return [_nested(where, item) for item in value] if isinstance(value, list) else value
 
 
-def _import_target(where: str, entry: dict[str, Any]) -> Any:
-    """Take `_target_` out of `entry`, and return the function that it names."""
+def _import_target(where: str, entry: dict[str, Any], kind: type | None = None) -> Any:
+    """Take `_target_` out of `entry`, and return the function, or the part of this `kind`, that it names."""
     entry.pop("_partial_", None)
     target = entry.pop("_target_", None)
     if target is None:
@@ -165,7 +165,8 @@ def _import_target(where: str, entry: dict[str, Any]) -> Any:
             raise InputError(
                 f"{where}._target_ is {target}, but importing {path} fails: {_cause(error)}"
             ) from None
-    if not callable(found):
+    is_model = kind is Method and hasattr(found, "fit") and hasattr(found, "predict")
+    if not (callable(found) or is_model or (kind and isinstance(found, kind))):
         raise InputError(f"{where}._target_ is {target}, which is not a function.")
     return found
 
