@@ -14,7 +14,8 @@ import numpy as np
 from rich.filesize import decimal
 
 from rbench.engine.display import Display
-from rbench.engine.runners import INSIDE_RUNNER, Batch, pool_for, run_batch
+from rbench.engine.process import INSIDE_RUNNER
+from rbench.engine.runners import Batch, pool_for, run_batch
 from rbench.errors import InputError
 from rbench.store.catalog import Catalog, extend
 from rbench.store.cells import Result, new_cells

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import rbench
-from rbench.engine.runners import THREAD_LIMITS
+from rbench.engine.process import THREAD_LIMITS
 from rbench.study.options import Options
 from rbench.study.origin import BASE_LIBRARIES
 
