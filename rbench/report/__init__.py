@@ -1,12 +1,5 @@
 """The report of a study: an HTML page, figures, tables and a leaderboard for the terminal."""
 
-from rbench.exports import lazy_exports
+import lazy_loader
 
-_HOMES = {
-    "check": "declarations",
-    "write": "folder",
-    "write_index": "folder",
-    "Report": "findings",
-    "show": "terminal",
-}
-__all__, __getattr__, __dir__ = lazy_exports(__name__, _HOMES)
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -17,7 +17,8 @@ from rbench.analysis.sample import Reader, load
 from rbench.analysis.selection import Vocabulary, as_list
 from rbench.analysis.summary import Summary, summary_of
 from rbench.errors import did_you_mean
-from rbench.report.wording import Names, counted
+from rbench.report.labels import Names
+from rbench.report.wording import counted
 from rbench.store.view import Status, StudyInfo
 
 

@@ -24,11 +24,13 @@ from rbench.report.defaults import TIME_FIGURE, default_plot, time_plot
 from rbench.report.drawing import is_wide, render
 from rbench.report.findings import Report, analyse
 from rbench.report.formats import full_csv, latex, markdown, rounded_csv
+from rbench.report.leaderboards import leaderboard_table, printed_leaderboard
 from rbench.report.page import Picture, index_page, report_page
 from rbench.report.panels import Plot
 from rbench.report.pictures import HeatMaps, Images
 from rbench.report.plotter import Plotter
-from rbench.report.tables import MOST_ROWS, Table, leaderboard_table, points_table, printed_leaderboard
+from rbench.report.tables import MOST_ROWS, Table
+from rbench.report.tabulation import points_table
 
 MANIFEST = ".files.json"
 PLOTTERS: dict[str, type[Plotter]] = {
@@ -85,7 +87,7 @@ def write(
         "leaderboard.csv": full_csv(pd.concat([board.overall() for board in boards])),
         "comparisons.csv": full_csv(pd.concat([board.by_point() for board in boards])),
         "claims.csv": full_csv(report.claims),
-        "index.html": report_page(report, tables, pictures, skipped, failures, provenance),
+        "index.html": report_page(report, tables, {}, pictures, skipped, failures, provenance),
     }
     _replace_files(report.folder, files)
     return report

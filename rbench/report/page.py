@@ -10,8 +10,10 @@ from urllib.parse import quote
 import jinja2
 
 from rbench.report.findings import Report
+from rbench.report.labels import without_tex
+from rbench.report.leaderboards import standings
 from rbench.report.panels import Plot
-from rbench.report.tables import Table, standings
+from rbench.report.tables import Table
 from rbench.report.wording import evidence
 from rbench.store.view import Status
 
@@ -29,6 +31,7 @@ class Picture:
 def report_page(
     report: Report,
     tables: list[tuple[Table, Table | None]],
+    declared: dict[str, Table | str],  # or the reason why there is none
     pictures: list[Picture],
     skipped: list[str],
     failures: Sequence[dict[str, Any]],
@@ -50,8 +53,10 @@ def report_page(
         title=report.info.name,
         report=report,
         info=report.info,
+        config=without_tex(report.info.config),
         names=names,
         tables=tables,
+        declared=declared,
         claims=[{**claim, "evidence": evidence(claim, names)} for claim in report.claims.to_dict("records")],
         pictures=pictures,
         skipped=skipped,

@@ -13,8 +13,9 @@ from rbench.analysis.summary import summary_of
 from rbench.errors import did_you_mean
 from rbench.report.declarations import FigureSpec
 from rbench.report.findings import Report
+from rbench.report.labels import Names
 from rbench.report.panels import MOST_PANELS, Facets, Panel, Plot, labels_of, product
-from rbench.report.wording import Names, percent
+from rbench.report.wording import percent
 from rbench.store.view import Status
 
 MOST_CURVES = 60

@@ -6,7 +6,8 @@ from rich.table import Table as RichTable
 from rich.text import Text
 
 from rbench.report.findings import Report
-from rbench.report.tables import Cell, Table, leaderboard_table, standings, value_cell
+from rbench.report.leaderboards import leaderboard_table, standings, value_cell
+from rbench.report.tables import Cell, Table
 from rbench.report.wording import NONE, evidence
 
 MOST_ROWS = 20

@@ -1,54 +1,12 @@
-"""Names and numbers as the reader sees them."""
+"""Numbers as the reader sees them."""
 
 import math
 from collections.abc import Mapping
 from typing import Any
 
-from rbench.analysis.entries import Entry
-from rbench.analysis.selection import plain
-from rbench.store.view import StudyInfo
+from rbench.report.labels import Names
 
 NONE = "\N{EN DASH}"
-
-
-class Names:
-    """Display text, from the study's `labels`."""
-
-    def __init__(self, info: StudyInfo, remarks: Mapping[str, str] | None = None) -> None:
-        """`remarks` are put after the names of methods."""
-        self.info, self._remarks = info, remarks or {}
-        self._labels = {"seconds": "Time per call (s)"} | {
-            str(name): str(text) for name, text in info.labels.items()
-        }
-
-    def __call__(self, name: Any) -> str:
-        return self._labels.get(plain(name), plain(name))
-
-    def method(self, label: str) -> str:
-        name, _, version = label.rpartition("@")
-        old = (
-            label not in self._labels and label in self.info.methods and not self.info.methods[label].current
-        )
-        return (f"{self(name)}@{version}" if old and name else self(label)) + self._remarks.get(label, "")
-
-    def entry(self, entry: Entry) -> str:
-        settings = f" {self.point(entry.settings, '=', ' ')}" if entry.settings else ""
-        oracle = self.info.methods[entry.method].oracle and "oracle" not in self(entry.method).lower()
-        return self.method(entry.method) + settings + (" (oracle)" if oracle else "")
-
-    def value(self, value: Any) -> str:
-        return self(value) if isinstance(value, str) else plain(value)
-
-    def point(self, point: Mapping[str, Any], equals: str = " = ", between: str = ", ") -> str:
-        parts = []
-        for axis, value in point.items():
-            if axis == "estimator":
-                parts.append(self.method(value))
-            elif axis == "metric" or (isinstance(value, str) and value in self._labels):
-                parts.append(self(value))
-            else:
-                parts.append(f"{self(axis)}{equals}{plain(value)}")
-        return between.join(parts)
 
 
 def _last_digit(se: float) -> int:

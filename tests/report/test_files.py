@@ -168,7 +168,7 @@ def test_points_that_stopped_are_not_missing(tmp_path):
     values = np.random.default_rng(0).lognormal(size=(2, 300))
     status = {"a": np.arange(300) < np.c_[[100, 150]]}
     data = results({"a": values}, grid={"n": [1, 2]}, status=status, precision=0.2).assign(
-        planned=("n", [100, 150])
+        planned=(("estimator", "n"), [[100, 150]])
     )
     text = shown(report.write(data, tmp_path))
     assert "100 to 150 realizations" in text and "Partial" not in text
