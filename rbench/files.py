@@ -4,6 +4,8 @@ import os
 import uuid
 from pathlib import Path
 
+from rbench import system
+
 
 def write_atomically(path: Path, content: bytes) -> None:
     partial = path.with_name(f"{path.name}.{uuid.uuid4().hex}.partial")
@@ -12,6 +14,6 @@ def write_atomically(path: Path, content: bytes) -> None:
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
-        partial.replace(path)
+        system.replace(partial, path)
     finally:
         partial.unlink(missing_ok=True)

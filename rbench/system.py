@@ -104,6 +104,18 @@ def kill_tree(pid: int) -> None:
             os.killpg(pid, signal.SIGKILL)
 
 
+def replace(source: str | os.PathLike[str], target: str | os.PathLike[str]) -> None:
+    """Rename atomically over `target`. Windows refuses while a reader or a virus scanner has either open."""
+    deadline, pause = time.monotonic() + (10 if sys.platform == "win32" else 0), 0.001
+    while True:
+        try:
+            return os.replace(source, target)  # noqa: PTH105
+        except PermissionError:
+            if time.monotonic() >= deadline:
+                raise
+        time.sleep(pause := min(2 * pause, 0.1))
+
+
 def python_command(statement: str) -> list[str]:
     """Run `statement` in this interpreter, with this copy of rbench even if it is not installed."""
     home = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))  # noqa: PTH100, PTH120

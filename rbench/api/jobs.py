@@ -14,6 +14,7 @@ from rbench.errors import InputError, RunError
 from rbench.study import checks
 from rbench.study.binding import bind
 from rbench.study.bundle import Bundle, freeze
+from rbench.study.cluster_settings import ClusterSettings
 from rbench.study.loading import load_study
 from rbench.study.model import Study
 from rbench.study.options import Options
@@ -25,7 +26,7 @@ class Job:
     """Studies with their code as it was when the job was made."""
 
     studies: dict[str, tuple[Bundle, Options] | str]  # a study that cannot be loaded is its error message
-    cluster: dict[str, Any]
+    cluster: ClusterSettings
     index: Path | None  # None for a single study
 
 

@@ -7,24 +7,23 @@ import tempfile
 from pathlib import Path
 
 from rbench.api.jobs import Job
+from rbench.engine.clusters.slurm_scripts import python_command, sbatch, slurm_time
 from rbench.engine.display import Display
 from rbench.engine.preparation import prepare
-from rbench.engine.slurm_scripts import check_settings, python_command, sbatch, slurm_memory, walltime_seconds
 from rbench.errors import InputError, RunError
-from rbench.study import checks
+from rbench.study.cluster_settings import SlurmSettings
 from rbench.study.yaml_files import SHIPPED
 
 
 def submit(job: Job, display: Display) -> None:
     settings = job.cluster
-    if settings["kind"] != "slurm":
+    if not isinstance(settings, SlurmSettings):
         raise InputError(
-            f"`submit` runs on SLURM, not on cluster={settings['kind']}. Use cluster=slurm or a site profile."
+            f"`submit` runs on SLURM, not on cluster={settings.kind}. Use cluster=slurm or a site profile."
         )
-    check_settings(settings)
     _check_folders(job)
-    if settings["dry_run"]:
-        display.note(_script(job, Path("JOB")))
+    if settings.dry_run:
+        display.note(_script(settings, Path("JOB")))
         return
     parent = Path("storage", "submitted").absolute()
     parent.mkdir(parents=True, exist_ok=True)
@@ -32,7 +31,7 @@ def submit(job: Job, display: Display) -> None:
     folder = Path(tempfile.mkdtemp(dir=parent))
     (folder / "job.pickle").write_bytes(pickle.dumps(job))
     try:
-        number = sbatch(_script(job, folder / "job.pickle"), f"rbench-driver-{name}", folder / "driver")
+        number = sbatch(_script(settings, folder / "job.pickle"), f"rbench-driver-{name}", folder / "driver")
     except RunError:
         shutil.rmtree(folder)
         raise
@@ -49,18 +48,19 @@ def _check_folders(job: Job) -> None:
                 prepared.claim_out()
 
 
-def _script(job: Job, file: Path) -> str:
-    settings = job.cluster
+def _script(settings: SlurmSettings, file: Path) -> str:
     # SLURM may signal up to a minute early.
-    warning = min(120, walltime_seconds("cluster.driver_walltime", settings["driver_walltime"]) // 6)
-    directives = [f"--time={settings['driver_walltime']}", f"--signal=B:USR1@{warning}"]
-    if settings["driver_memory"]:
-        directives.append(f"--mem={slurm_memory('cluster.driver_memory', settings['driver_memory'])}")
-    directives += [f"--{key}={settings[key]}" for key in ("partition", "account") if settings[key]]
+    warning = min(120, settings.driver_walltime // 6)
+    directives = [f"--time={slurm_time(settings.driver_walltime)}", f"--signal=B:USR1@{warning}"]
+    if settings.driver_memory:
+        directives.append(f"--mem={settings.driver_memory}M")
+    directives += [
+        f"--{key}={getattr(settings, key)}" for key in ("partition", "account") if getattr(settings, key)
+    ]
     # The driver's own come last, and so win over any that are meant for the workers.
-    directives[:0] = checks.listed(settings["directives"] or [])
+    directives[:0] = settings.directives
     command = [*python_command(settings), "-u", "-m", "rbench", "submitted", str(file)]
-    setup = [*checks.listed(settings["setup"] or []), f"set -- {shlex.join(command)}"]
+    setup = [*settings.setup, f"set -- {shlex.join(command)}"]
     above, _, below = (SHIPPED / "slurm" / "driver.sbatch").read_text().partition("# @DIRECTIVES@")
     return (
         above

@@ -2,10 +2,10 @@
 
 import pickle
 from pathlib import Path
-from typing import Any
 
 from rbench.engine.display import Display
 from rbench.errors import InputError
+from rbench.study.cluster_settings import ClusterSettings
 from rbench.study.loading import load_study
 
 
@@ -55,9 +55,9 @@ def submitted_command(words: list[str]) -> int:
     return run_job(pickle.loads(Path(words[0]).read_bytes()), Display())
 
 
-def _dry_run(settings: dict[str, Any], display: Display) -> bool:
-    if settings.get("dry_run"):
-        from rbench.engine.slurm import Slurm
+def _dry_run(settings: ClusterSettings, display: Display) -> bool:
+    from rbench.engine.clusters import dry_run
 
-        display.note(Slurm(settings).example_script())
-    return bool(settings.get("dry_run"))
+    if script := dry_run(settings):
+        display.note(script)
+    return bool(script)

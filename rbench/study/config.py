@@ -16,8 +16,8 @@ from omegaconf.errors import OmegaConfBaseException
 from rbench.errors import InputError, did_you_mean
 from rbench.study import checks
 from rbench.study.calls import PER_POINT
+from rbench.study.cluster_settings import CLUSTER_KINDS, cluster_values
 from rbench.study.grid import unique_labels
-from rbench.study.options import CLUSTER_KINDS, cluster_settings
 from rbench.study.typed import map_leaves
 from rbench.study.yaml_files import SHIPPED, expand_ranges, experiments, parse_yaml, read_yaml
 
@@ -52,7 +52,7 @@ def compose_config(words: Sequence[str], cluster: str) -> Config:
         with initialize_config_dir(str(SHIPPED / "conf"), version_base="1.3"):
             values: Any = OmegaConf.to_container(compose("config", groups))
         if chosen not in CLUSTER_KINDS:
-            values["cluster"] = cluster_settings(chosen)
+            values["cluster"] = cluster_values(chosen)
         for key, text in overrides:
             if key != "cluster":
                 _override(values, key, text)

@@ -1,16 +1,13 @@
 """How to run a study, as opposed to what it is."""
 
-import os
-from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from rbench.errors import InputError, did_you_mean
+from rbench.errors import InputError
 from rbench.study import checks
-from rbench.study.yaml_files import SHIPPED, read_yaml
+from rbench.study.cluster_settings import ClusterSettings, cluster_settings
 
-CLUSTER_KINDS = ("local", "serial", "slurm", "remote")
 OPTION_KEYS = (
     "out",
     "only",
@@ -38,7 +35,7 @@ class Options:
     keep: list[str]
     reuse: list[Path]
     estimates: bool | None  # None keeps those that are worth their space
-    cluster: dict[str, Any]
+    cluster: ClusterSettings
     command: str = ""  # the command line that asked for this run
     config: str = ""  # the resolved study file
     folder: Path | None = None  # where the study's file is
@@ -75,26 +72,3 @@ def build_options(
         cluster=cluster_settings(cluster),
         **origin,
     )
-
-
-def cluster_settings(choice: Any) -> dict[str, Any]:
-    """Complete a kind's name, a site profile's path or a mapping with that kind's defaults."""
-    if isinstance(choice, Mapping):
-        given = dict(choice)
-    elif choice in CLUSTER_KINDS:
-        given = {"kind": choice}
-    elif isinstance(choice, str | os.PathLike) and Path(choice).suffix.lower() in (".yaml", ".yml"):
-        given = {"kind": "slurm", **read_yaml(Path(choice).expanduser())}
-    else:
-        raise InputError(
-            f"cluster is {choice!r}, not one of {', '.join(CLUSTER_KINDS)} or the path of a site profile."
-            + did_you_mean(choice, CLUSTER_KINDS)
-        )
-    kind = checks.one_of("cluster.kind", given.get("kind", "local"), CLUSTER_KINDS)
-    settings = read_yaml(SHIPPED / "conf" / "cluster" / f"{kind}.yaml")
-    checks.known_keys(f"cluster={kind}", given, settings)
-    settings |= given
-    for count in ("workers", "jobs", "cores"):
-        if settings.get(count) is not None:
-            settings[count] = checks.whole_number(f"cluster.{count}", settings[count], 1)
-    return settings

@@ -14,9 +14,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from rbench.engine.clusters import DaskCluster
-from rbench.engine.slurm_scripts import call, check_settings, sbatch, worker_script
+from rbench.engine.clusters.dask_clusters import DaskCluster
+from rbench.engine.clusters.slurm_scripts import call, sbatch, worker_script
 from rbench.errors import InputError, RunError
+from rbench.study.cluster_settings import SlurmSettings
 
 _ALIVE = ("PENDING", "CONFIGURING", "RUNNING", "SUSPENDED", "REQUEUED", "RESIZING")
 _TAKEN_AWAY = ("CANCELLED", "PREEMPTED", "NODE_FAIL")
@@ -34,21 +35,22 @@ _PAUSE_SECONDS = 60
 
 class Slurm(DaskCluster):
     kind = "slurm"
+    _link: Any
     _next_look: float
     _queue: str  # a few words on the jobs that wait
 
-    def __init__(self, settings: dict[str, Any]) -> None:
-        super().__init__(settings)
-        check_settings(settings)
-        if not settings["dry_run"] and not shutil.which("sbatch"):
+    def __init__(self, settings: SlurmSettings) -> None:
+        super().__init__()
+        self.settings = settings
+        if not settings.dry_run and not shutil.which("sbatch"):
             raise InputError(
                 "cluster=slurm needs SLURM's sbatch, which is not on the PATH. Use cluster=local here."
             )
-        self._host = str(settings["host"] or socket.gethostname())
+        self._host = str(settings.host or socket.gethostname())
 
     def example_script(self) -> str:
         return worker_script(
-            self.settings, f"tls://{self._host}:PORT", "worker-1", Path(self.settings["folder"], "RUN")
+            self.settings, f"tls://{self._host}:PORT", "worker-1", Path(self.settings.folder, "RUN")
         )
 
     def poll(self, usable_cores: int) -> tuple[int, str]:
@@ -57,7 +59,7 @@ class Slurm(DaskCluster):
             # Ask often while the first jobs start, and spare the controller later.
             self._next_look = now + min(1 + (now - self._began) / 30, 15)
             self._look_at_queue(cores)
-            self._top_up(min(self.settings["jobs"], math.ceil(usable_cores / self.settings["cores"])))
+            self._top_up(min(self.settings.jobs, math.ceil(usable_cores / self.settings.cores)))
         if not cores:
             return 0, f"waiting: {self._queue or 'jobs are starting'}"
         return cores, f"{words}; {self._queue}" if self._queue else words
@@ -72,7 +74,7 @@ class Slurm(DaskCluster):
         self._next_look = self._next_submission = 0.0
         self._queue = ""
         security = Security.temporary()
-        parent = Path(self.settings["folder"]).expanduser().absolute()
+        parent = self.settings.folder
         try:
             parent.mkdir(parents=True, exist_ok=True)
             self._folder = Path(tempfile.mkdtemp(prefix="rbench-", dir=parent))  # only its owner can enter
@@ -91,7 +93,7 @@ class Slurm(DaskCluster):
             raise RunError(
                 f"cannot listen on {self._host}: {error.strerror}. cluster.host must name this machine."
             ) from None
-        client = self._start_scheduler(self._host, 0, security)
+        client = self._start_scheduler(self._host, 0, security, self.settings.dashboard)
         joined = self._joined
 
         class Arrivals(SchedulerPlugin):
@@ -142,7 +144,7 @@ class Slurm(DaskCluster):
                     f"jobs end before their workers connect. Job {job} ({state}) {self._last_words(job)}"
                 )
             self._next_submission = time.monotonic() + _PAUSE_SECONDS
-        if self._fruitless > 2 * self.settings["jobs"]:
+        if self._fruitless > 2 * self.settings.jobs:
             raise RunError(
                 "jobs keep ending without finishing a batch. A cell may need more than cluster.walltime or "
                 f"cluster.memory. Job {job} ({state}) {self._last_words(job)}"

@@ -25,7 +25,7 @@ class _StudyPlugin(WorkerPlugin):
         close_pool(self._token)
 
 
-class Link:
+class DaskLink:
     def __init__(self, client: Any, token: str, bundle: Bundle) -> None:
         self._client, self._token = client, token
         self._running: set[Any] = set()
@@ -33,10 +33,7 @@ class Link:
         self._cores, self._counted = 0, -1.0
         client.register_plugin(_StudyPlugin(token, bundle), name=token)
 
-    def __enter__(self) -> Link:
-        return self
-
-    def __exit__(self, *_: object) -> None:
+    def close(self) -> None:
         with suppress(OSError, RuntimeError, ValueError):  # the scheduler may be gone
             self._client.cancel(list(self._running))
             self._client.unregister_worker_plugin(self._token)
