@@ -1,8 +1,4 @@
 # Defaults of every run. A study file, then the command line, override them.
-defaults:
-  - cluster: local
-  - _self_
-
 realizations: 100
 seed: 0
 out: null        # storage/<name>/<fingerprint>

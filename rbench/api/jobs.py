@@ -18,7 +18,7 @@ from rbench.study.cluster_settings import ClusterSettings
 from rbench.study.loading import load_study
 from rbench.study.model import Study
 from rbench.study.options import Options
-from rbench.study.yaml_files import SHIPPED, read_yaml
+from rbench.study.yaml_files import find_published, read_yaml
 
 
 @dataclass(frozen=True)
@@ -72,14 +72,11 @@ def is_job_file(file: str) -> bool:
 
 
 def _job_path(file: str) -> Path:
-    """The jobs that ship with rbench are found from any folder."""
+    """The jobs of rbench and of other packages are found from any folder."""
     path = Path(file).expanduser()
-    shipped = SHIPPED / "jobs" / f"{path.stem}.yaml"
-    return (
-        shipped
-        if not path.is_file() and shipped.is_file() and path.parent in (Path(), Path("jobs"))
-        else path.absolute()
-    )
+    if not path.is_file() and path.parent in (Path(), Path("jobs")):
+        path = find_published("job", path.stem) or path
+    return path.absolute()
 
 
 def _words(job: Path, line: Any) -> list[str]:

@@ -237,6 +237,15 @@ def resolve_constant(where: str, value: Any, grid: Grid, problem: Call) -> Any:
     return value
 
 
+def resolve_formulas(where: str, value: Any) -> Any:
+    """Work out each `${calc:...}` in `value` that refers neither to the grid nor to the problem."""
+
+    def resolve(leaf: Any) -> Any:
+        return _resolve(where, leaf, Grid({}), {}) if _refers(leaf) and not PER_POINT.search(leaf) else leaf
+
+    return map_leaves(resolve, value)
+
+
 def split_target(target: Any) -> tuple[str, str]:
     owner, _, parameter = str(target).rpartition(".")
     return owner, parameter
@@ -280,7 +289,8 @@ def _resolve(where: str, value: Any, grid: Grid, problem: dict[str, Any], depth:
         return _resolve(where, known[name], grid, problem, depth + 1)
 
     def read(tokens: Iterator[re.Match[str]], *, in_calc: bool) -> Any:
-        text, operands = [""], []
+        text: list[str] = [""]
+        operands: list[Any] = []
         for token in tokens:
             if token[0] == "}" and in_calc:
                 return _calc(where, text, operands, grid)
@@ -300,9 +310,14 @@ def _resolve(where: str, value: Any, grid: Grid, problem: dict[str, Any], depth:
         if text == ["", ""]:
             return operands[0]
         pieces = [text[0], *(piece for pair in zip(operands, text[1:], strict=True) for piece in pair)]
-        if isinstance(leaf, Typed) and "" not in text[1:-1] and is_formula(_formula(text)):
+        if (
+            isinstance(leaf, Typed)
+            and PER_POINT.search(leaf)
+            and "" not in text[1:-1]
+            and is_formula(_formula(text))
+        ):
             return _TextOrFormula(pieces)
-        return Text(pieces) if _sources(pieces) else "".join(map(str, pieces))
+        return Text(pieces) if _holds(pieces, PerPoint) else "".join(map(str, pieces))
 
     return map_leaves(resolve, value)
 

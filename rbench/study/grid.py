@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -92,12 +93,24 @@ def label_text(label: Any) -> str:
 
 def unique_labels(where: str, values: list[Any]) -> list[Label]:
     labels = [_label(where, value) for value in values]
-    seen = set()
+    seen: dict[str, Label] = {}
     for label in labels:
-        if label_key(label) in seen:
+        if (shown := _as_printed(label)) not in seen:
+            seen[shown] = label
+        elif label_key(seen[shown]) == label_key(label):
             raise InputError(f"{where} lists {label!r} twice. Remove one.")
-        seen.add(label_key(label))
+        else:
+            raise InputError(
+                f"{where} lists {seen[shown]!r} and {label!r}, which would both print as {shown}. "
+                "Remove one, or label them: {values: {label: value}}."
+            )
     return labels
+
+
+def _as_printed(label: Label) -> str:
+    if isinstance(label, float) and not label.is_integer():
+        label = float(f"{label:.12g}")
+    return " ".join(unicodedata.normalize("NFC", label_key(label)).split())
 
 
 def label_key(label: Label) -> str:
@@ -145,8 +158,8 @@ def _build_axis(name: str, axis: Any) -> GridAxis:
     if isinstance(axis.values, Mapping):
         names, values = list(axis.values), list(axis.values.values())
     else:
-        values = checks.listed(axis.values)
-        names = _numbers_or_text(where, values)
+        values = _calculated(where, checks.listed(axis.values))
+        names = plain(values)
         _check_typing(where, names)
     if not values:
         raise InputError(f"{where} has no values. Give it at least one, or remove it.")
@@ -168,20 +181,15 @@ def _build_axis(name: str, axis: Any) -> GridAxis:
     )
 
 
-def _numbers_or_text(where: str, values: list[Any]) -> list[Any]:
-    """The labels of unlabelled values. `[1, 1/2]` and `[2**4, 2**5]` are numbers; `[1/2, 3/4]` may be names."""
-    labels = plain(values)
-    formulas = [
-        label
-        for label, value in zip(labels, values, strict=True)
-        if isinstance(value, Typed) and isinstance(label, str) and re.search(r"[*/^(]", label)
-    ]
-    others = [label for label in labels if label not in formulas] if formulas else []
+def _calculated(where: str, values: list[Any]) -> list[Any]:
+    """`[1, 1/2]` and `[2**4, 2**5]` are numbers. `[1/2, 3/4]` may be names, so each function decides."""
+    formulas = {value for value in values if isinstance(value, Typed) and re.search(r"[*/^(]", value)}
+    others = plain([value for value in values if not (isinstance(value, Typed) and value in formulas)])
     if not formulas or not all(map(is_formula, formulas)) or not all(type(x) in (int, float) for x in others):
-        return labels
+        return values
     if not others and all(re.fullmatch(r"[\d/]+", formula) for formula in formulas):
-        return labels
+        return values
     try:
-        return [calculate(label) if isinstance(label, str) else label for label in labels]
+        return [calculate(value) if value in formulas else value for value in values]
     except InputError as error:
         raise InputError(f"{where}: {error}") from None

@@ -12,8 +12,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from rbench.errors import InputError, did_you_mean
 from rbench.study import checks
 from rbench.study.binding import bind
@@ -40,7 +38,7 @@ def load_study(words: Sequence[str], cluster: str = "local") -> Iterator[tuple[S
             options = build_options(
                 **{key: config.values.get(key) for key in OPTION_KEYS},
                 command=shlex.join(["python", "-m", "rbench", *words]),
-                config=_as_yaml(config.values),
+                config=config.as_yaml(),
                 folder=config.files[0].parent,
             )
         except InputError as error:
@@ -62,12 +60,6 @@ def _importable(folders: list[Path]) -> Iterator[None]:
             if not name.startswith("rbench."):
                 del sys.modules[name]
         sys.path[:], sys.dont_write_bytecode = path, skip_bytecode
-
-
-def _as_yaml(values: dict[str, Any]) -> str:
-    shown = {key: value for key, value in values.items() if key not in ("cluster", "out", "retry")}
-    dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
-    return yaml.dump(shown, Dumper=dumper, sort_keys=False, allow_unicode=True, default_flow_style=None)
 
 
 def _build_study(values: dict[str, Any]) -> Study:

@@ -6,8 +6,9 @@ import re
 import textwrap
 from annotationlib import Format
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
-from numbers import Integral, Real
+from numbers import Complex, Integral
 from pathlib import PurePath
 from typing import Any, Literal, Self
 
@@ -122,7 +123,7 @@ class Expected:
         types: dict[Kind, Any] = {
             "bool": bool,
             "int": Integral,
-            "float": Real,
+            "float": Complex,
             "text": str | PurePath,
             "none": type(None),
         }
@@ -164,6 +165,9 @@ class Expected:
             return self._read_tuple(where, text)
         if self.text and not self.number:
             return text
+        if self.number and re.fullmatch(r"[-+]?([\d.]+[-+])?[\d.]+[ij]", text):
+            with suppress(ValueError):
+                return complex(text.replace("i", "j"))
         return self._read_formula(where, text)
 
     def _read_none(self, where: str, text: str) -> Any:

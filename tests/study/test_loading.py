@@ -2,7 +2,9 @@ import pytest
 
 from rbench.study.binding import bind
 from rbench.study.loading import load_study
-from rbench.study.yaml_files import expand_ranges, parse_yaml
+from rbench.study.sequences import expand_sequences
+from rbench.study.typed import plain
+from rbench.study.yaml_files import parse_yaml
 
 
 def settings(project, *words, point=0):
@@ -31,7 +33,7 @@ def settings(project, *words, point=0):
     ],
 )
 def test_scalars_read_as_people_mean_them(text, value):
-    parsed = expand_ranges(parse_yaml(text))
+    parsed = plain(expand_sequences(parse_yaml(text)))
     assert parsed == value and type(parsed) is type(value)
 
 
