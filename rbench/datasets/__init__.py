@@ -1,8 +1,5 @@
 """Real data: the public sets, downloaded once, and readers of users' files. Nothing is ever unpickled."""
 
-from rbench.datasets.arrays import read_array, read_sparse
-from rbench.datasets.downloads import fetch
-from rbench.datasets.frames import read_frames
-from rbench.datasets.labelled import read_labelled
+import lazy_loader
 
-__all__ = ["fetch", "read_array", "read_frames", "read_labelled", "read_sparse"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

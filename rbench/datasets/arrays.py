@@ -5,28 +5,77 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from rbench.datasets import containers, media, tables
+from rbench.datasets import containers, media, spreadsheets
 from rbench.datasets.reading import Location, check_numbers, check_size, locate, suffix
 from rbench.errors import InputError
 
 if TYPE_CHECKING:
     from scipy.sparse import coo_array
 
-TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".dat")
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", *spreadsheets.SUFFIXES)
 
 
 def read_array(path: Location | None, key: str | None = None) -> np.ndarray:
-    """Return the dense array of finite, real numbers in a file or a folder of images.
+    """Read the array of finite, real numbers in a file or a folder of images.
 
-    `key` names the array in a .npz or .mat file that has several. A CSV file is a matrix, unless `key` names its
-    column of values: then each other column is an axis. Video and folders give (frame, row, column[, colour]).
+    Parameters
+    ----------
+    path : str or Path
+        A NumPy, MATLAB, HDF5, FROSTT or IDX file, a table, a video, an image or a folder of images.
+    key : str, optional
+        Which of a file's arrays to read. For a table: a sheet, a range of cells such as ``B2:D10``, or the column
+        of values, in which case each other column is an axis. Join several with ``!``, in that order.
+
+    Returns
+    -------
+    ndarray
+        A table gives (row, column). Video and folders give (frame, row, column[, colour]).
+
+    Raises
+    ------
+    InputError
+        If the file is damaged or ambiguous, or has over 2**28 entries.
+
+    Warns
+    -----
+    UserWarning
+        If a part of a table that may be data is left out.
+
+    Examples
+    --------
+    >>> from tempfile import TemporaryDirectory
+    >>> with TemporaryDirectory() as folder:
+    ...     _ = Path(folder, "sales.csv").write_text("site;2023;share\\nnorth;1,5;12%\\nsouth;2,5;88%")
+    ...     read_array(f"{folder}/sales.csv", "B2:C3")
+    array([[1.5 , 0.12],
+           [2.5 , 0.88]])
     """
     path = locate(path)
     return dense(path, _read(path, key))
 
 
 def read_sparse(path: Location | None, key: str | None = None) -> coo_array:
-    """As `read_array`, but return the non-zero entries, so that a sparse tensor of any size will do."""
+    """Read the non-zero entries of an array, so that a sparse tensor of any size will do.
+
+    Parameters
+    ----------
+    path, key
+        As in `read_array`.
+
+    Returns
+    -------
+    scipy.sparse.coo_array
+        Floats, with as many axes as the tensor has.
+
+    Examples
+    --------
+    >>> from tempfile import TemporaryDirectory
+    >>> with TemporaryDirectory() as folder:
+    ...     _ = Path(folder, "counts.tns").write_text("1 1 1 5\\n900 800 700 2")
+    ...     tensor = read_sparse(f"{folder}/counts.tns")
+    >>> tensor.shape, tensor.data
+    ((900, 800, 700), array([5., 2.]))
+    """
     from scipy.sparse import coo_array
 
     path = locate(path)
@@ -51,70 +100,20 @@ def _read(path: Path, key: str | None) -> Any:
     if kind in containers.SUFFIXES:
         return containers.choose_tensor(path, key, containers.read_variables(path))
     if kind in TABLE_SUFFIXES:
-        return _matrix(path) if key is None else _long_table(path, key)
+        from rbench.datasets.table_arrays import read_as_array
+
+        return read_as_array(path, key)
     if kind != ".tns" and not media.is_media(path):
         fix = "Pickles are never loaded. " if kind in (".pkl", ".pickle", ".pt", ".joblib") else ""
         raise InputError(
-            f"{path} is of a kind that cannot be read. {fix}Use .npy, .npz, .mat, .tns, .csv, a video, an image or "
-            "a folder of images."
+            f"{path} is of a kind that cannot be read. {fix}Use .npy, .npz, .mat, .h5, .tns, .csv, .xlsx, "
+            "a video, an image or a folder of images."
         )
     if key is not None:
         raise InputError(f"{path} has no named arrays, so key={key!r} does not apply.")
     if kind == ".tns":
-        return _frostt(path)
+        from rbench.datasets.table_arrays import read_frostt
+
+        return read_frostt(path)
     frames = media.stack(path, media.same_size(path, media.pictures(path)))
     return frames[0] if len(frames) == 1 else frames
-
-
-def _matrix(path: Path) -> np.ndarray:
-    table = tables.read_table(path)
-    texts = [index for index, (_, column) in enumerate(table.items()) if tables.is_text(column)]
-    if texts not in ([], [0]):
-        raise InputError(
-            f"{path} has text in column {table.columns[texts[-1]]}, such as {table.iat[0, texts[-1]]!r}. Remove that "
-            "column or, if each row is one entry of a tensor, name the column of values with problem.key=NAME."
-        )
-    return tables.numbers(path, table.iloc[:, len(texts) :])
-
-
-def _long_table(path: Path, key: str) -> coo_array:
-    """An axis has a place for each distinct value: numbers in their order, and names, in any case, as they come."""
-    table = tables.read_table(path)
-    chosen = tables.column_index(path, table, key)
-    values, coordinates = tables.numbers(path, table.iloc[:, [chosen]])[:, 0], []
-    for index, (name, column) in enumerate(table.items()):
-        if index == chosen:
-            continue
-        if not tables.is_text(column):
-            coordinates.append(
-                np.unique(tables.numbers(path, column.to_frame())[:, 0], return_inverse=True)[1]
-            )
-        elif column.isna().any():
-            raise InputError(f"{path}, line {column.isna().idxmax()}, column {name}: the value is missing.")
-        else:
-            names = column.astype(str).str.normalize("NFKC").str.strip().str.casefold()
-            coordinates.append(names.factorize()[0])
-    return _entries(path, coordinates, values)
-
-
-def _frostt(path: Path) -> coo_array:
-    """Each line has an entry's indices, counted from 1, and its value."""
-    table = tables.read_table(path)
-    matrix, lines = tables.numbers(path, table), table.index
-    del table
-    for column in matrix.T[:-1]:
-        if (bad := (column < 1) | (column > 2**31) | (column != np.floor(column))).any():
-            raise InputError(
-                f"{path}, line {lines[bad.argmax()]}, has the index {column[bad.argmax()]:g}. "
-                "Indices in a .tns file are whole numbers from 1 to 2^31."
-            )
-    return _entries(path, [(column - 1).astype(np.int32) for column in matrix.T[:-1]], matrix[:, -1].copy())
-
-
-def _entries(path: Path, coordinates: list[np.ndarray], values: np.ndarray) -> coo_array:
-    """Entries at the same place add up."""
-    from scipy.sparse import coo_array
-
-    if len(coordinates) < 2:
-        raise InputError(f"{path} must have two or more columns of indices beside its column of values.")
-    return coo_array((values, tuple(coordinates)), shape=tuple(int(axis.max()) + 1 for axis in coordinates))

@@ -1,16 +1,19 @@
-"""Binary files of arrays: NumPy's, MATLAB's and MNIST's."""
+"""Binary files of arrays: NumPy's, MATLAB's, HDF5 and MNIST's."""
 
 import math
+import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from rbench.datasets.reading import read_bytes, reading, suffix
+from rbench.datasets import hdf5
+from rbench.datasets.reading import from_indices, read_bytes, reading, suffix
 from rbench.errors import InputError, did_you_mean
 
-SUFFIXES = (".npy", ".npz", ".mat", ".idx")
+NAMED_SUFFIXES = (".npz", ".mat", ".h5", ".hdf5", ".hdf")
+SUFFIXES = (*NAMED_SUFFIXES, ".npy", ".idx")
 
 
 def read_variables(path: Path) -> dict[str, Any]:
@@ -18,7 +21,31 @@ def read_variables(path: Path) -> dict[str, Any]:
     with reading(path):
         if suffix(path) == ".idx":
             return {"array": _idx(path)}
-        return dict(_matlab(path)) if suffix(path) == ".mat" else _numpy(path)
+        if suffix(path) in (".npy", ".npz"):
+            return _with_tensors(path, _numpy(path))
+        with path.open("rb") as file:
+            is_hdf5 = suffix(path) != ".mat" or b"\x89HDF" in (file.read(4), file.read(512)[-4:])
+        return _with_tensors(path, hdf5.read_variables(path) if is_hdf5 else dict(_matlab(path)))
+
+
+def _with_tensors(path: Path, variables: dict[str, Any]) -> dict[str, Any]:
+    """Put together the fields of Tensor Toolbox's sparse tensors, and refuse its factored ones."""
+    for name in list(variables):
+        prefix, field = re.split(r"(?<![^./])(?=[^./]*$)", name)
+        if name.endswith("core.data") and f"{name.removesuffix('core.data')}u" in variables:
+            raise InputError(f"{path} holds a tensor as its factors. Save double(full(X)) instead.")
+        if field != "subs" or f"{prefix}vals" not in variables:
+            continue
+        indices, values = (np.asarray(variables.pop(prefix + part)) for part in ("subs", "vals"))
+        size = variables.pop(f"{prefix}size", None)
+        variables[prefix[:-1] or "tensor"] = from_indices(
+            path,
+            indices,
+            values.ravel().astype(np.result_type(values, float)),
+            lambda row, name=name: f"row {row + 1} of {name}",  # type: ignore[misc]
+            None if size is None else np.asarray(size).ravel(),
+        )
+    return variables
 
 
 def choose(
@@ -36,6 +63,7 @@ def choose(
             ", ".join(f"{key} {getattr(variables[key], 'shape', '(pickled)')}" for key in names) or "nothing"
         )
 
+    name = name and str(name).removeprefix("/")  # as HDF5 tools print it
     if name is not None and name not in variables:
         raise InputError(
             f"{path} has no array {name!r}. It has {listed(variables)}.{did_you_mean(name, variables)}"
@@ -48,7 +76,8 @@ def choose(
             f"{path} has several candidates for {wanted}: {listed(candidates)}. Choose with {setting}=NAME."
         )
     if candidates and variables[candidates[0]] is not None:
-        return variables[candidates[0]]
+        found = variables[candidates[0]]
+        return np.asarray(found) if isinstance(found, hdf5.Unread) else found
     if name or any(value is None for value in variables.values()):
         raise InputError(
             f"{path} holds pickled Python objects, which are never loaded. Save plain arrays of numbers."
@@ -91,14 +120,8 @@ def _numpy(path: Path) -> dict[str, Any]:
 def _matlab(path: Path) -> Iterator[tuple[str, Any]]:
     from scipy.io import loadmat
 
-    try:
-        waiting = [
-            (name, value)
-            for name, value in loadmat(path, spmatrix=False).items()
-            if not name.startswith("__")
-        ]
-    except NotImplementedError:
-        raise InputError(f"{path} is in MATLAB's format 7.3. Save it again with save(..., '-v7').") from None
+    variables = loadmat(path, spmatrix=False)
+    waiting = [(name, value) for name, value in variables.items() if not name.startswith("__")]
     for name, value in waiting:  # grows by the fields of each struct
         if value.dtype.names and value.size == 1:
             waiting += [(f"{name}.{field}", value[field].item()) for field in value.dtype.names]

@@ -23,13 +23,27 @@ def fetch(
 ) -> str:
     """Return the path of a public data set's file or folder, after downloading what is missing.
 
-    Args:
-        name: one of `sources.SOURCES`.
-        copy: a copy of the set, in any form that can be read, whose path is returned instead.
-        folder: where data sets are kept. By default $RBENCH_DATA, or else the user's cache folder.
-        mirror: an address that has the files under their own names. By default $RBENCH_MIRROR, or else
-            the files come from their official addresses.
-        ask: whether a download of gigabytes needs a yes at the terminal.
+    Parameters
+    ----------
+    name : {"mnist", "uber", "caviar", "yale", "cdnet_ptz", "cdnet_badminton", "cdnet_zoom"}
+    copy : str or Path, optional
+        A copy of the set, in any form that can be read, whose path is returned instead.
+    folder : str or Path, optional
+        Where data sets are kept. By default $RBENCH_DATA, or else the user's cache folder.
+    mirror : str, optional
+        An address that has the files under their own names. By default $RBENCH_MIRROR, or else the files come
+        from their official addresses.
+    ask : bool
+        Whether a download of gigabytes needs a yes at the terminal.
+
+    Examples
+    --------
+    A set that is in its folder is not downloaded.
+
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     Path(folder, "yale", "CroppedYale").mkdir(parents=True)
+    ...     Path(fetch("yale", folder=folder)).name
+    'CroppedYale'
     """
     import pooch
 
@@ -100,6 +114,7 @@ def _download(name: str, missing: list[File], home: Path) -> None:
     file = missing[0]
 
     def download(url: str, scratch: str, _: object) -> None:
+        Path(scratch).unlink()  # only its owner could read it; a new file follows the umask
         pooch.HTTPDownloader(progressbar=True, chunk_size=2**16)(url, scratch, None)
         kind = Path(file.name).suffix
         with Path(scratch).open("rb") as content:

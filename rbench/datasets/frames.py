@@ -24,9 +24,34 @@ def read_frames(
     size: Sequence[int] | None = None,
     grey: bool = False,
 ) -> np.ndarray:
-    """Return the first `count` frames of a video, a folder of images or an array, as (frame, row, column[, colour]).
+    """Read the frames of a video, a folder of images or an array.
 
-    In an array, time runs along `axis`. See `conform` for `size`, `grey` and the scale.
+    Parameters
+    ----------
+    path, key
+        As in `read_array`.
+    axis : int
+        The axis of an array along which time runs.
+    count : int, optional
+        The most frames to read.
+    size : (int, int), optional
+        The most rows and columns. Larger frames are shrunk by area.
+    grey : bool
+        Whether to turn colours to grey, with the weights of ITU-R BT.601.
+
+    Returns
+    -------
+    ndarray, (frame, row, column[, colour])
+        On the scale 0-255. Values within 0-1 are multiplied by 255, and a range that leaves 0-255 is mapped onto it.
+
+    Examples
+    --------
+    >>> from tempfile import TemporaryDirectory
+    >>> with TemporaryDirectory() as folder:
+    ...     np.save(f"{folder}/video.npy", np.full((48, 64, 10), 0.2))
+    ...     frames = read_frames(f"{folder}/video.npy", axis=-1, count=3, size=(24, 32))
+    >>> frames.shape, round(frames.max())
+    ((3, 24, 32), 51)
     """
     path = locate(path)
     if media.is_media(path) and key is None:

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from rbench.datasets import containers, media, tables
+from rbench.datasets import containers, media
 from rbench.datasets.arrays import TABLE_SUFFIXES, dense, read_array
 from rbench.datasets.frames import as_pictures, conform
-from rbench.datasets.reading import Location, listing, locate, suffix
+from rbench.datasets.reading import Location, listing, locate, suffix, tell
 from rbench.errors import InputError
 
 _LABEL_COLUMNS = ("label", "class", "target", "digit")
@@ -24,11 +24,34 @@ def read_labelled(
     classes: Sequence[str | int] | None = None,
     size: Sequence[int] | None = None,
 ) -> dict[str, np.ndarray]:
-    """Return the grey images of each of `classes` (by default all), as (image, row, column) on the scale 0-255.
+    """Read grey images with a class each.
 
-    `path` is a folder with a folder of images for each class, a folder of MNIST's IDX files, a .npz or .mat file
-    with the arrays `key` and `labels`, or a CSV file with a square image in each row and a column `labels`. Neither
-    name is needed where there is only one candidate. `size` is as in `read_frames`.
+    Parameters
+    ----------
+    path : str or Path
+        A folder with a folder of images for each class; a folder of MNIST's IDX files; a .npz, .mat or HDF5 file
+        with images and labels; or a table with a square image and its label in each row.
+    key, labels : str, optional
+        The names of the images and of the labels, where there are several candidates. In a table, `key` is a
+        sheet or a range of cells, and `labels` is a column's name, ``first`` or ``last``.
+    classes : sequence of str or int, optional
+        Those to read, in this order. By default all.
+    size : (int, int), optional
+        The most rows and columns. Larger images are shrunk by area.
+
+    Returns
+    -------
+    dict of str to ndarray
+        Each class's images, as (image, row, column) on the scale 0-255.
+
+    Examples
+    --------
+    >>> from tempfile import TemporaryDirectory
+    >>> with TemporaryDirectory() as folder:
+    ...     np.savez(f"{folder}/pets.npz", images=np.ones((3, 8, 8)), names=["cat", "dog", "cat"])
+    ...     classes = read_labelled(f"{folder}/pets.npz", size=(4, 4))
+    >>> {name: images.shape for name, images in classes.items()}
+    {'cat': (2, 4, 4), 'dog': (1, 4, 4)}
     """
     path = locate(path)
     if path.is_dir() and not any(suffix(file) == ".idx" for file in listing(path)):
@@ -73,17 +96,17 @@ def _images_and_labels(path: Path, key: str | None, labels: str | None) -> tuple
     if path.is_dir():
         return _mnist(path)
     if suffix(path) in TABLE_SUFFIXES:
-        return _rows(path, labels)
-    if suffix(path) not in (".npz", ".mat"):
+        return _rows(path, key, labels)
+    if suffix(path) not in containers.NAMED_SUFFIXES:
         raise InputError(
-            f"{path} has no labels. Use a .npz, .mat or CSV file, a folder of classes, or MNIST's folder."
+            f"{path} has no labels. Use a .npz, .mat, HDF5 or CSV file, a folder of classes, or MNIST's folder."
         )
     variables = containers.read_variables(path)
     images = dense(path, containers.choose_tensor(path, key, variables))
     counts = (images.shape[0], images.shape[-1])  # MATLAB's users count images along the last axis
 
     def fits(array: Any) -> bool:
-        return array.dtype.kind in "biufU" and array.size in counts and array.size in array.shape
+        return array.dtype.kind in "biufUS" and array.size in counts and array.size in array.shape
 
     found = containers.choose(
         path, variables, labels, "problem.labels", "the labels (one for each image)", fits
@@ -92,7 +115,7 @@ def _images_and_labels(path: Path, key: str | None, labels: str | None) -> tuple
         raise InputError(
             f"{path}: {labels} has shape {found.shape}, which is not one label for each of {images.shape}."
         )
-    found = found.ravel() if found.dtype.kind == "U" else dense(path, found).ravel()
+    found = found.ravel().astype(str) if found.dtype.kind in "US" else dense(path, found).ravel()
     return images if found.size == len(images) else np.moveaxis(images, -1, 0), found
 
 
@@ -116,29 +139,31 @@ def _mnist(folder: Path) -> tuple[np.ndarray, np.ndarray]:
     return np.concatenate([images for images, _ in pairs]), np.concatenate([labels for _, labels in pairs])
 
 
-def _rows(path: Path, labels: str | None) -> tuple[np.ndarray, np.ndarray]:
-    table = tables.read_table(path)
+def _rows(path: Path, key: str | None, labels: str | None) -> tuple[np.ndarray, np.ndarray]:
+    from rbench.datasets.tables import read_table
+
+    table = read_table(path, key)
+    table = table.without_identifiers(keep=0 if labels in (None, "first") else table.find(labels))
     if labels is None:
-        ends = {"first": table.iloc[:, 0], "last": table.iloc[:, -1]}
+        ends = {end: table.find(end) for end in ("first", "last")}
         candidates = (
-            [str(name) for name in table.columns if str(name).lower() in _LABEL_COLUMNS]
-            or [end for end, column in ends.items() if tables.is_text(column)]
-            or [end for end, column in ends.items() if 2 <= column.nunique() <= len(column) / 2]
+            [name for name in table.names.values() if name.lower() in _LABEL_COLUMNS]
+            or [end for end, column in ends.items() if not table.has_numbers(column)]
+            or [
+                end
+                for end, column in ends.items()
+                if 2 <= table.cells[column].nunique() <= len(table.cells) / 2
+            ]
         )
         if len(candidates) != 1:
             raise InputError(
                 f"{path}: which column has the labels? Say problem.labels=first, last or its name."
             )
         labels = candidates[0]
-    chosen = tables.column_index(path, table, labels)
-    column, pixels = table.iloc[:, chosen], table.iloc[:, np.arange(table.shape[1]) != chosen]
-    named = tables.is_text(column) and column.notna().all()
-    found = (
-        np.array(column.astype(str).str.strip(), str)
-        if named
-        else tables.numbers(path, column.to_frame())[:, 0]
-    )
-    return tables.numbers(path, pixels), found
+    chosen = table.find(labels)
+    are_names = not table.has_numbers(chosen) and table.cells[chosen].notna().all()
+    found = np.array(table.texts(chosen), str) if are_names else table.numbers([chosen])[:, 0]
+    return table.without(chosen).numbers(), found
 
 
 def _squares(path: Path, rows: np.ndarray) -> np.ndarray:
@@ -148,4 +173,10 @@ def _squares(path: Path, rows: np.ndarray) -> np.ndarray:
             f"{path} has {rows.shape[1]} values an image, which is no square. "
             "Save other shapes as an array (image, row, column) in a .npz or .mat file."
         )
-    return rows.reshape(-1, side, side)
+    if suffix(path) != ".mat":
+        return rows.reshape(-1, side, side)
+    tell(
+        path,
+        "images are unfolded by columns, as MATLAB's reshape does. For another order, save them with three axes",
+    )
+    return rows.reshape(-1, side, side).swapaxes(1, 2)

@@ -1,12 +1,15 @@
 """What all readers share: finding a file, naming the cause of a failure, and checking the numbers."""
 
 import gzip
+import importlib
 import math
 import os
 import re
-from collections.abc import Iterator, Sequence
+import warnings
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -61,6 +64,19 @@ def reading(path: Path) -> Iterator[None]:
         ) from error
 
 
+def tell(path: Path, what: str) -> None:
+    """Say what was made of a file where that was not its only reading."""
+    warnings.warn(f"{path.name}: {what}.", stacklevel=2)
+
+
+def extra(module: str, name: str, path: Path) -> Any:
+    """Import a library that comes with one of rbench's extras."""
+    try:
+        return importlib.import_module(module)
+    except ImportError:
+        raise InputError(f"reading {path} needs {module}. Run: pip install 'rbench[{name}]'") from None
+
+
 def read_bytes(path: Path) -> bytes:
     """A file's content, decompressed if it is gzipped. Browsers do that and keep the name, so the content decides."""
     with reading(path):
@@ -91,3 +107,21 @@ def check_numbers(path: Path, array: np.ndarray) -> np.ndarray:
             "Fill them in, or cut them out."
         )
     return array
+
+
+def from_indices(
+    path: Path, indices: np.ndarray, values: np.ndarray, place: Callable[[int], str], shape: Any = None
+) -> Any:
+    """A sparse tensor from a row of `indices`, counted from 1, for each value. Values at one place add up."""
+    from scipy.sparse import coo_array
+
+    if indices.shape[1] < 2:
+        raise InputError(f"{path} must have two or more columns of indices beside its column of values.")
+    for column, size in zip(indices.T, [2**31] * indices.shape[1] if shape is None else shape, strict=True):
+        if (bad := (column < 1) | (column > size) | (column != np.floor(column))).any():
+            raise InputError(
+                f"{path}, {place(int(bad.argmax()))}, has the index {column[bad.argmax()]:g}. "
+                f"Indices are whole numbers from 1 to {size:,.0f}."
+            )
+    sizes = tuple(map(int, indices.max(axis=0) if shape is None else shape))
+    return coo_array((values, tuple((column - 1).astype(np.int32) for column in indices.T)), shape=sizes)

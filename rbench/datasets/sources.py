@@ -21,7 +21,14 @@ class Source(NamedTuple):
 
 _MNIST = "https://ossci-datasets.s3.amazonaws.com/mnist"
 _CAVIAR = "https://homepages.inf.ed.ac.uk/rbf"
-_CDNET = (File("http://jacarini.dinf.usherbrooke.ca/static/dataset/dataset2014.zip", gigabytes=3.6),)
+_ARCHIVE = "https://web.archive.org/web/20220127084451id_"
+_CDNET = (
+    File(
+        "https://changedetection.net/static/dataset/dataset2014.zip",
+        "sha256:05c6d0dd64858b094cb0d309e5b63be42de52f2b5c5adff4a65e6a640dfd2a84",
+        gigabytes=3.9,
+    ),
+)
 
 SOURCES = {
     "mnist": Source(
@@ -50,7 +57,9 @@ SOURCES = {
         ),
     ),
     "yale": Source(
-        "yale", (File("http://vision.ucsd.edu/extyaleb/CroppedYaleBZip/CroppedYale.zip"),), "CroppedYale"
+        "yale",
+        (File(f"{_ARCHIVE}/http://vision.ucsd.edu/extyaleb/CroppedYaleBZip/CroppedYale.zip"),),
+        "CroppedYale",
     ),
     "cdnet_ptz": Source("cdnet", _CDNET, "dataset/PTZ/twoPositionPTZCam/input"),
     "cdnet_badminton": Source("cdnet", _CDNET, "dataset/cameraJitter/badminton/input"),

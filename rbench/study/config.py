@@ -27,7 +27,8 @@ from rbench.study.yaml_files import (
 _PARTS: dict[str, Any] = {"methods": Method, "metrics": Metric, "examples": Example, "references": Reference}
 _FUNCTION_SECTIONS = ("problem", *_PARTS, "vars")
 _TEXT_SECTIONS = ("description", "source", "notes", "labels", "style", "figures", "tables", "claims")
-_TEXT_KEYS = ("out", "name", "description", "cluster.account", "cluster.partition", "cluster.folder")
+_CLUSTER_TEXTS = ("account", "partition", "folder", "ports", "interface")
+_TEXT_KEYS = ("out", "name", "description", *(f"cluster.{key}" for key in _CLUSTER_TEXTS))
 _NAME_LISTS = ("only", "keep", "reuse")
 # Private-use characters hide from OmegaConf what it must not resolve: `${problem.x}` and `${calc:...}`, which
 # are resolved at each grid point, and `${` in text for people. They also carry the mark of what is Typed.

@@ -32,12 +32,14 @@ def write_tns(path, tensor):
     return path
 
 
-def write_video(path, frames, codec="ffv1", pixels="bgr0"):
+def write_video(path, frames, codec="ffv1", pixels="bgr0", rotation=0):
     """Colour frames, by default without loss."""
     with av.open(str(path), "w") as container:
         stream = container.add_stream(codec, rate=25)
         context = stream.codec_context
         context.height, context.width, context.pix_fmt = *frames.shape[1:3], pixels
+        if rotation:
+            stream.set_display_rotation(rotation)
         for frame in frames:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, format="rgb24")))
         container.mux(stream.encode())

@@ -2,6 +2,7 @@
 
 import gzip
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from scipy import io, sparse
 
 from rbench import InputError
 from rbench.datasets import read_array, read_sparse
+from rbench.datasets.containers import read_variables
 from tests.datasets.files import pixels, truncate, write_idx, write_tns
 
 X = pixels(5, 6, 7)
@@ -103,8 +105,8 @@ def test_an_unfit_array_is_refused_with_the_cause(read, array, message, tmp_path
     [
         ("x.npy", b"", "is empty"),
         ("x.npy", b"<html>Not found</html>", "not in the format that its name says"),
-        ("x.xlsx", b"PK", r"kind that cannot be read.*\.csv"),
-        ("x.mat", b"MATLAB 7.3 MAT-file".ljust(124) + b"\0\2IM" + bytes(400), "format 7.3.*-v7"),
+        ("x.docx", b"PK", r"kind that cannot be read.*\.csv"),
+        ("x.xlsx", b"PK", "truncated"),
         ("x.tns", b"1 1 1 5\n0 2 2 1\n", "line 2, has the index 0"),
         ("x.tns", b"1 1 1 5\n1 2.5 2 1\n", "line 2, has the index 2.5"),
         ("x.tns", b"1 1 1 5\n2 2 2 nan\n", "line 2, column 4.*finite"),
@@ -137,3 +139,87 @@ def test_a_huge_sparse_tensor_is_read_but_not_made_dense(tmp_path):
 def test_a_tns_file_may_have_comments_tabs_and_repeats(pack, tmp_path):
     (tmp_path / "x.tns.gz").write_bytes(pack(b"# counts\r\n1\t2\t3\r\n\r\n2\t1\t1e1\r\n1\t2\t0.5\r\n"))
     assert read_array(tmp_path / "x.tns.gz").tolist() == [[0, 3.5], [10, 0]]
+
+
+SPARSE = {
+    "subs": np.array([[1.0, 1, 1], [2, 3, 2]]),
+    "vals": np.array([[5.0], [7.0]]),
+    "size": np.array([[2.0, 3, 4]]),
+}
+
+
+def check_sparse(path, key=None):
+    tensor = read_array(path, key)
+    assert (tensor.shape, tensor[0, 0, 0], tensor[1, 2, 1], tensor.sum()) == ((2, 3, 4), 5, 7, 12)
+
+
+def test_tensors_of_the_tensor_toolbox(tmp_path):
+    path = tmp_path / "x.mat"
+    for content, key in [({"X": SPARSE}, None), ({"X": SPARSE, "Y": X}, "X"), (SPARSE, None)]:
+        io.savemat(path, content)
+        check_sparse(path, key)
+    io.savemat(path, {"X": SPARSE | {"size": [2, 2, 4]}})
+    with pytest.raises(InputError, match=r"row 2 of X\.subs, has the index 3"):
+        read_array(path)
+    io.savemat(
+        path,
+        {
+            "X": {
+                "core": {"data": X, "size": X.shape},
+                "u": np.array([np.ones(5), np.ones(6), np.ones(7)], object),
+            }
+        },
+    )
+    with pytest.raises(InputError, match="as its factors"):
+        read_array(path)
+
+
+@pytest.mark.parametrize("options", [{}, {"compression": "gzip", "shuffle": True, "chunks": (2, 4, 3)}])
+def test_hdf5(options, tmp_path):
+    h5py, path = pytest.importorskip("h5py"), tmp_path / "x.h5"
+    with h5py.File(path, "w") as file:
+        file.create_dataset("run/x", data=X, **options)
+        file["note"], file["run/times"] = "a text", np.arange(5)
+    np.testing.assert_array_equal(read_array(path), X)
+    with h5py.File(path, "a") as file:
+        file.create_dataset("huge", (10**5, 10**5), "f8", chunks=True)
+    np.testing.assert_array_equal(read_array(path, "run/x"), X)
+    with pytest.raises(InputError, match="too large"):
+        read_array(path, "huge")
+    with pytest.raises(InputError, match="truncated"):
+        read_array(truncate(path, 0.1), "run/x")
+
+
+def test_matlabs_format_7_3(tmp_path):
+    """Laid out as MATLAB does: a header of 512 bytes, axes in reverse, and the class in an attribute."""
+    h5py, path, matrix = pytest.importorskip("h5py"), tmp_path / "x.mat", sparse.csc_array(X[0] % 3 * 1.0)
+
+    def put(group, name, array, kind=b"double", **options):
+        group.create_dataset(name, data=array.T, **options).attrs["MATLAB_class"] = np.bytes_(kind)
+
+    with h5py.File(path, "w", userblock_size=512) as file:
+        put(file, "x", X, b"uint8", compression="gzip")
+        put(file, "names", X[0].astype("u2"), b"char")
+        file.create_group("T").attrs["MATLAB_class"] = np.bytes_(b"sptensor")
+        for name, array in SPARSE.items():
+            put(file["T"], name, array)
+        group = file.create_group("S")
+        group.attrs.update(MATLAB_class=np.bytes_(b"double"), MATLAB_sparse=np.uint64(6))
+        group.update(data=matrix.data, ir=matrix.indices.astype("u8"), jc=matrix.indptr.astype("u8"))
+    with path.open("r+b") as file:
+        file.write(b"MATLAB 7.3 MAT-file".ljust(124) + b"\0\2IM")
+    np.testing.assert_array_equal(read_array(path, "x"), X)
+    np.testing.assert_array_equal(read_array(path, "S"), matrix.toarray())
+    check_sparse(path, "T")
+    with pytest.raises(InputError, match="several candidates") as error:
+        read_array(path)
+    assert "x (5, 6, 7)" in str(error.value) and "names" not in str(error.value)
+
+
+def test_a_file_that_matlab_itself_wrote_in_format_7_3():
+    """SciPy ships it, and the same variable in format 7."""
+    folder = Path(io.matlab.__file__).parent / "tests" / "data"
+    ours = read_variables(folder / "testhdf5_7.4_GLNX86.mat")["testdouble"]
+    np.testing.assert_array_equal(
+        np.asarray(ours), io.loadmat(folder / "testdouble_7.4_GLNX86.mat")["testdouble"], strict=True
+    )

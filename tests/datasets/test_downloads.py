@@ -64,6 +64,19 @@ def test_a_set_is_downloaded_once_with_a_progress_bar(server, capsys):
     assert fetch("uber") == path and server.requests == ["/uber.tns.gz"]
 
 
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no umask")
+def test_a_group_can_share_what_is_downloaded(server, tmp_path):
+    files.write_images(tmp_path / "CroppedYale/yaleB02", files.pixels(1, 4, 4))
+    files.write_zip(server.folder / "CroppedYale.zip", tmp_path / "CroppedYale")
+    before = os.umask(0o002)
+    try:
+        fetch("yale")
+    finally:
+        os.umask(before)
+    modes = {path.name: path.stat().st_mode & 0o060 for path in (tmp_path / "data").rglob("*")}
+    assert "CroppedYale.zip" in modes and modes == dict.fromkeys(modes, 0o060)
+
+
 def test_mnist_must_have_its_checksums_when_it_comes_and_later(server, publish, tmp_path):
     images = files.pixels(6, 28, 28)
     files.write_mnist(server.folder, images, np.arange(6) // 3)
@@ -93,11 +106,13 @@ def test_yale_is_unpacked_and_its_ambient_pictures_are_skipped(server, tmp_path)
     np.testing.assert_array_equal(read_labelled(fetch("yale"))["yaleB02"], faces)
 
 
-def test_gigabytes_need_a_yes_and_serve_all_three_videos(server, tmp_path, monkeypatch):
+def test_gigabytes_need_a_yes_and_serve_all_three_videos(server, publish, tmp_path, monkeypatch):
     videos = {"cdnet_ptz": 2, "cdnet_badminton": 3, "cdnet_zoom": 4}
     for name, count in videos.items():
         files.write_images(tmp_path / SOURCES[name].inside, files.pixels(count, 8, 8, 3), "in{:06}.jpg")
     files.write_zip(server.folder / "dataset2014.zip", tmp_path / "dataset")
+    for name in videos:
+        publish(name)
 
     def answer(text, terminal):
         monkeypatch.setattr("sys.stdin", stdin := io.StringIO(text))
@@ -105,7 +120,7 @@ def test_gigabytes_need_a_yes_and_serve_all_three_videos(server, tmp_path, monke
 
     for text, terminal in [("y\n", False), ("\n", True), ("no\n", True)]:
         answer(text, terminal)
-        with pytest.raises(InputError, match=r"3\.6 GB.*ask=false"):
+        with pytest.raises(InputError, match=r"3\.9 GB.*ask=false"):
             fetch("cdnet_ptz")
     assert not server.requests
     answer("y\n", True)

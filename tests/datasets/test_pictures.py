@@ -2,6 +2,7 @@
 
 import sys
 
+import av
 import numpy as np
 import pytest
 from scipy import io
@@ -52,6 +53,24 @@ def test_a_truncated_video_is_called_so(name, codec, format, tmp_path):
         read_frames(truncate(path))
 
 
+def test_a_video_trimmed_without_encoding_it_again_is_whole(tmp_path):
+    whole = write_video(tmp_path / "whole.mp4", VIDEO, "mpeg4", "yuv420p")
+    with av.open(whole) as source, av.open(tmp_path / "cut.mp4", "w") as cut:
+        stream = cut.add_stream_from_template(source.streams.video[0])
+        for packet in source.demux():
+            if packet.size:  # frames before time 0 stay in the file, since later ones are decoded from them
+                packet.pts = packet.dts = packet.pts - 8 * packet.duration
+                packet.stream = stream
+                cut.mux(packet)
+    np.testing.assert_array_equal(read_frames(tmp_path / "cut.mp4"), read_frames(whole)[8:])
+
+
+def test_a_phones_video_is_turned_upright(tmp_path):
+    """A phone that is held upright stores its frames on their side, and asks for a quarter turn clockwise."""
+    path = write_video(tmp_path / "x.mov", VIDEO, "png", "rgb24", rotation=-90)
+    np.testing.assert_array_equal(read_frames(path), VIDEO.swapaxes(1, 2)[:, :, ::-1])
+
+
 def test_video_without_its_library_says_what_to_install(tmp_path, monkeypatch):
     path = write_video(tmp_path / "x.avi", VIDEO)
     monkeypatch.setitem(sys.modules, "av", None)
@@ -96,11 +115,15 @@ LABELLED = {
     "x.npz": lambda path: np.savez(path, x=IMAGES, y=LABELS),
     "rows.npz": lambda path: np.savez(path, x=ROWS / 255, y=LABELS.astype(str)),
     "x.mat": lambda path: io.savemat(path, {"x": np.moveaxis(IMAGES, 0, -1), "y": LABELS.astype(float)}),
+    "rows.mat": lambda path: io.savemat(path, {"x": IMAGES.reshape(12, -1, order="F"), "y": LABELS}),
+    "columns.mat": lambda path: io.savemat(path, {"x": IMAGES.reshape(12, -1, order="F").T, "y": LABELS}),
+    "id.csv": lambda path: write_rows(path, range(12), LABELS, ROWS, header="id,label" + ",pixel" * 16),
     "last.csv.gz": lambda path: write_rows(path, ROWS, LABELS),
     "first.csv": lambda path: write_rows(path, LABELS, ROWS, header="label" + ",pixel" * 16),
 }
 
 
+@pytest.mark.filterwarnings("ignore:.*(unfolded by columns|identifies the rows)")
 @pytest.mark.parametrize("name", LABELLED)
 def test_each_format_gives_the_images_of_the_chosen_classes(name, tmp_path):
     LABELLED[name](tmp_path / name)

@@ -1,6 +1,11 @@
 """Text files read the same however they were saved."""
 
+import re
+import warnings
+from datetime import date
+
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 
@@ -27,15 +32,30 @@ SAVED = {
     "aligned": "  1.5  -2     30\n  4     0.25   6\n  7     8   1200.5  \n",
     "padded": NAMED.replace(",", " , "),
     "title": "Run 7 of 2024,,\n,,\n" + NAMED,
-    "units": "a,b,c\nkg,m,s\n" + PLAIN,
     "comments": "# by hand\n" + PLAIN + "# end\n",
     "empty rows and columns": NAMED.replace("\n", ",,\n,,,,\n"),
     "typographic minus": PLAIN.replace("-", "\N{MINUS SIGN}"),
     "exponents": PLAIN.replace("1200.5", "1.2005E+03"),
     "row names": "site,a,b,c\nx,1.5,-2,30\ny,4,0.25,6\nz,7,8,1200.5\n",
-    "years as header": "site,2019,2020,2021\nx,1.5,-2,30\ny,4,0.25,6\nz,7,8,1200.5\n",
+    "numbered names": "s1,1.5,-2,30\ns2,4,0.25,6\ns3,7,8,1200.5\n",
+    "namibia": "land,a,b,c\nNA,1.5,-2,30\nZA,4,0.25,6\nBW,7,8,1200.5\n",
+}
+TOLD = {
+    "sodium": "Na,K,Cl\n" + PLAIN,
+    "units": "a,b,c\nkg,-,s\n" + PLAIN,
+    "details above": "Rows,3\n\n" + NAMED,
+    "quantiles as header": "5%,50%,95%\n" + PLAIN,
+    "years as header": "place,2019,2020,2021\nx,1.5,-2,30\ny,4,0.25,6\nz,7,8,1200.5\n",
     "pandas": pd.DataFrame(MATRIX).to_csv(),
     "r": '"a" "b" "c"\n"1" 1.5 -2 30\n"2" 4 0.25 6\n"3" 7 8 1200.5\n',
+    "id": "a,Subject ID,b,c\n1.5,17,-2,30\n4,12,0.25,6\n7,40,8,1200.5\n",
+    "numbered rows": "#,name,a,b,c\n1,x,1.5,-2,30\n2,y,4,0.25,6\n3,z,7,8,1200.5\n",
+    "total row": SAVED["row names"] + "Total,12.5,6.25,1236.5\n",
+    "total and mean": SAVED["row names"] + "Sum,12.5,6.25,1236.5\nMean,4.17,2.08,412.17\n",
+    "total column": "a,b,c,Total\n1.5,-2,30,29.5\n4,0.25,6,10.25\n7,8,1200.5,1215.5\n",
+    "row in a comment": PLAIN + "#1,2,3\n",
+    "empty column": "a,b,c,d\n" + PLAIN.replace("\n", ",\n"),
+    "newest first": "day,a,b,c\n2024-03-01,7,8,1200.5\n2024-02-01,4,0.25,6\n2024-01-01,1.5,-2,30\n",
 }
 
 
@@ -50,7 +70,102 @@ def read(tmp_path):
 
 @pytest.mark.parametrize("way", SAVED)
 def test_a_matrix_reads_the_same_however_it_was_saved(read, way):
-    assert read(SAVED[way]) == MATRIX
+    with warnings.catch_warnings(action="error"):
+        assert read(SAVED[way]) == MATRIX
+
+
+@pytest.mark.parametrize("way", TOLD)
+def test_what_may_be_data_is_left_out_only_with_a_warning(read, way):
+    with pytest.warns(UserWarning, match="left out|order of time"):
+        assert read(TOLD[way]) == MATRIX
+
+
+@pytest.mark.parametrize(
+    ("content", "readings"),
+    [
+        ("dose,1,2\nlow,5,3\nhigh,7,4\n", [[[1, 2], [5, 3], [7, 4]], [[5, 3], [7, 4]]]),
+        ("2019,2020\n5,3\n7,4\n", [[[2019, 2020], [5, 3], [7, 4]], [[5, 3], [7, 4]]]),
+        ("x,a,b\nn,1,2\ns,3,4\nboth,4,6\n", [[[1, 2], [3, 4], [4, 6]], [[1, 2], [3, 4]]]),
+        ("x,a,b\nn,1,2\ns,3,4\nTotal,9,9\n", [[[1, 2], [3, 4], [9, 9]], [[1, 2], [3, 4]]]),
+    ],
+)
+def test_each_setting_that_a_refusal_offers_gives_its_reading(read, content, readings):
+    with pytest.raises(InputError) as error:
+        read(content)
+    assert [read(content, key) for key in re.findall(r"key=([\w:]+)", str(error.value))] == readings
+
+
+def test_a_first_row_or_column_of_data_is_kept(read):
+    assert read("s1,1,4,9\ns2,7,2,5\n") == [[1, 4, 9], [7, 2, 5]]
+    assert read("12%,1\n7.5 %,3\n") == [[0.12, 1], [0.075, 3]]
+    assert read("12,5%;1\n7%;3\n") == [[0.125, 1], [0.07, 3]]
+    assert read("price,count,total\n2,3,6\n4,5,20\n") == [[2, 3, 6], [4, 5, 20]]
+
+
+@pytest.mark.parametrize(
+    "cell", ["NA", "{}+2i", "({}-1j)", "${}", "{} kg", "{}ms", "<0.{}", "TRUE", "{}/8", "1 20{}"]
+)
+def test_a_first_column_of_other_values_is_not_taken_for_names(read, cell):
+    content = "".join(f"{cell.format(row)},{row},5\n" for row in (7, 3, 1))
+    with pytest.raises(InputError, match="line 1, column 1"):
+        read(content)
+    assert read(content, "B1:C") == [[7, 5], [3, 5], [1, 5]]
+
+
+@pytest.mark.parametrize("row", ["1,NA,3", "1,x,3", "1,,3", "?,2,3", "NA,NA,NA", "1,2"])
+def test_a_first_row_with_a_gap_is_not_taken_for_a_header(read, row):
+    with pytest.raises(InputError, match="line 1, column"):
+        read(f"{row}\n4,5,6\n7,8,9\n")
+
+
+@pytest.mark.parametrize(
+    "form",
+    ["%Y-%m-%d", "%d.%m.%Y", "%d/%m/%Y", "%m/%d/%y", "%d %b %Y", '"%B %d, %Y"', "%b-%y", "%Y-%m-%dT10:00Z"],
+)
+def test_dates_run_in_order_of_time(read, form):
+    days = {3: date(2024, 11, 2), 1: date(2023, 12, 25), 2: date(2024, 2, 11)}
+    content = "day,site,count\n" + "".join(f"{day:{form}},a,{count}\n" for count, day in days.items())
+    assert read(content, "count") == [[1], [2], [3]]
+
+
+def test_dates_whose_order_is_in_doubt_are_refused(read):
+    content = "day,site,count\n02/01/2024,a,1\n01/02/2024,a,2\n"
+    with pytest.raises(InputError, match=r"day or the month.*key=A1:C3!count"):
+        read(content, "count")
+    assert read(content, "A1:C3!count") == [[1], [2]]
+
+
+def test_an_id_is_no_axis_and_a_total_no_entry(read):
+    content = "id,year,site,count\n1,2021,south,5\n2,2019,north,6\n3,2021,north,7\n4,Total,,18\n"
+    with pytest.warns(UserWarning, match="left out"):
+        assert read(content, "count") == [[0, 6], [5, 7]]
+
+
+def test_workbooks(tmp_path):
+    book, path = openpyxl.Workbook(), tmp_path / "x.xlsx"
+    for row in [
+        ["Our results"],
+        [],
+        [None, "site", "a", "b", "c"],
+        *([None, "x, y", *row] for row in MATRIX),
+    ]:
+        book.active.append(row)
+    counts = book.create_sheet("Counts")
+    book.save(path)
+    assert read_array(path).tolist() == MATRIX
+    for row in [["day", "site", "count"], [date(2024, 2, 1), "a", 2], [date(2024, 1, 2), "a", 1e-30]]:
+        counts.append(row)
+    book.save(path)
+    with pytest.raises(InputError, match="several sheets: Sheet, Counts"):
+        read_array(path)
+    assert read_array(path, "Sheet!D5:E6").tolist() == [row[1:] for row in MATRIX[1:]]
+    assert read_array(path, "Counts!count").tolist() == [[1e-30], [2]]
+    with pytest.raises(InputError, match="does not reach as far as A1:Z9"):
+        read_array(path, "Sheet!A1:Z9")
+    book.active.append([None, None, "#DIV/0!", "#N/A", "#N/A"])
+    book.save(path)
+    with pytest.raises(InputError, match="line 7, column a: '#DIV/0!'"):
+        read_array(path, "Sheet")
 
 
 def test_a_long_table_keeps_its_digits(read):
@@ -69,7 +184,7 @@ def test_a_long_table_keeps_its_digits(read):
         (NAMED.removesuffix(",1200.5\n"), "line 4, column c.*may be truncated"),
         ('1,"1,200"\n5,"3,400"\n', "1,200.*thousands"),
         ("1;1.200\n5;3.400\n", "1.200.*thousands"),
-        (pd.DataFrame(MATRIX).to_csv(index=False), "header does that pandas writes"),
+        (pd.DataFrame(MATRIX).to_csv(index=False), "line 1.*may be a header or data"),
         (NAMED.replace("1.5,-2,30", "n/a,NA,#N/A"), "line 2, column a: 'n/a'"),
         ("a,b,c\n", "no row of numbers"),
         ("day,site,count\n1,north,5\n2,south,6\n", r"text in column site.*problem\.key"),
@@ -85,5 +200,7 @@ def test_with_a_key_each_row_is_one_entry(read):
     assert read(table, "count") == [[0, 6], [5, 8]]
     by_hand = "Day;Site;Count\n05.01.2024;Süd;1,5\n05.01.2024;Nord;2\n06.01.2024;su\u0308d ;3\n"
     assert read(by_hand, "count") == [[1.5, 2], [3, 0]]
+    with pytest.raises(InputError, match="line 2, column count: the value is missing"):
+        read(table.replace(",5", ",").replace("20", "y"), "count")
     with pytest.raises(InputError, match="Did you mean 'count'"):
         read(table, "counts")

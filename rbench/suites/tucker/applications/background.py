@@ -61,7 +61,7 @@ def _scenes(
         videos = [file for file in listing(entry) if suffix(file) in VIDEO_SUFFIXES] if entry.is_dir() else []
         files += videos or [entry]
     clips = [read_frames(file, key, axis=axis, count=span, size=size, grey=True) for file in files]
-    smallest = np.min([clip.shape[1:] for clip in clips], axis=0)
+    smallest = np.min([clip.shape[1:] for clip in clips], axis=0).tolist()
     clips = [np.array([shrink(frame, smallest) for frame in clip]) for clip in clips]
     return [(file, clip, np.median(clip, axis=0)) for file, clip in zip(files, clips, strict=True)]
 
