@@ -15,6 +15,8 @@ _HOMES = {
     "InputError": "errors",
     "NotApplicable": "errors",
     "RunError": "errors",
+    "figure": "report.figures",
+    "table": "report.results_table",
     "kernel": "compiled",
     "load": "store.reading",
     "run": "api.running",

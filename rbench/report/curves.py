@@ -1,54 +1,52 @@
-"""Curves of aggregates, and distributions over realizations."""
+"""Curves of aggregates, and of their paired differences from the baseline."""
 
 from collections.abc import Iterator
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 import xarray as xr
 
 from rbench.analysis.sample import load
 from rbench.analysis.selection import Absent
-from rbench.report.panels import Curve, Facets, Panel, at, is_numeric, labels_of, product
-from rbench.report.plotter import Plotter
-
-CDF_STEPS = 500
+from rbench.report.labels import joined
+from rbench.report.panels import Curve, Facets, Guide, Panel, at, is_numeric, labels_of, product
+from rbench.report.plotter import Labels, Plotter, Point
+from rbench.report.wording import percent
 
 
 class Curves(Plotter):
     def _panels(self) -> tuple[Facets, list[Panel]]:
         spec = self.spec
-        self.statistics = self._all_statistics()
-        self.labels = self._labels({metric: part["value"] for metric, part in self.statistics.items()})
-        self.abscissa = self._statistics(spec.x_metric).get("value") if spec.x_metric else None
-        if self.abscissa is not None:
-            self.labels = labels_of([self.abscissa]) | self.labels
+        self.summaries = self._all_statistics()
+        self.labels = self._labels({metric: part["value"] for metric, part in self.summaries.items()})
+        self.abscissa = self._statistics(spec.x_metric) if spec.x_metric else {}
+        if self.abscissa:
+            self.labels = labels_of([self.abscissa["value"]]) | self.labels
         elif spec.x_metric:
             raise Absent(f"{spec.x_metric} has no values yet")
-        self.x = spec.x or self._longest_axis()
+        self._remark_on_missing([*self.summaries.values(), *filter(None, [self.abscissa])])
+        self.x = spec.x or self._longest_axis(self.labels)
         self.along = np.array(self.labels[self.x] if self.x else [0])
         self.numeric = len(self.along) > 1 and is_numeric(self.along)
         self.order = np.argsort(self.along) if self.numeric else np.arange(len(self.along))
         self.places = self.along[self.order] if self.numeric else self.order
         self.singles = {}
-        if spec.realization is not None and self.numeric and self.abscissa is None:
-            self.singles = {metric: self._realization(metric) for metric in self.statistics}
+        if spec.realization is not None and self.numeric and not self.abscissa:
+            self.singles = {metric: self._realization(metric) for metric in self.summaries}
         facets = self._facets(self.labels, [self.x, "estimator", *spec.lines])
         return facets, [self._panel(point) for point in facets.points]
 
-    def _longest_axis(self) -> str | None:
-        """Prefer one of numbers, along which a line can be drawn."""
-        taken = ("metric", "estimator", *self.spec.facet, *self.spec.lines)
-        free = {dim: np.array(values) for dim, values in self.labels.items() if dim not in taken}
-        merits = {dim: (len(values) > 1 and is_numeric(values), len(values)) for dim, values in free.items()}
-        return max(merits, key=merits.__getitem__, default=None)
-
-    def _trace(self, array: xr.DataArray, point: dict[str, Any]) -> np.ndarray:
+    def _trace(self, array: xr.DataArray, point: Point) -> np.ndarray:
         return np.broadcast_to(at(array, point).values, self.along.shape)[self.order]
 
-    def _panel(self, panel: dict[str, Any]) -> Panel:
+    def _numbers(self, point: Point, **columns: object) -> Point:
+        return point | ({self.x: self.along[self.order]} if self.x else {}) | columns
+
+    def _panel(self, panel: Point) -> Panel:
         metrics = [panel["metric"]] if "metric" in panel else self.labels["metric"]
-        curves, ticks = self._aggregates(panel), None
-        if curves and self.abscissa is None:
+        curves = self._aggregates(panel)
+        ticks: list[str] | None = None
+        if curves and not self.abscissa:
             if not self.numeric:
                 ticks = (
                     [*map(self.names.value, self.along.tolist())] if self.x else [one.label for one in curves]
@@ -57,39 +55,63 @@ class Curves(Plotter):
             span = self.places if len(self.along) > 1 else across
             curves += [*self._single_realizations(panel), *self._references(panel, metrics, span)]
         return Panel(
-            title=self._title(panel, with_metric=self.spec.ylabel is not None and len(self.statistics) > 1),
+            title=self._title(panel, with_metric=self.spec.ylabel is not None and len(self.summaries) > 1),
             xlabel=self.names(self.spec.x_metric or self.x or ""),
             ylabel=self._axis_label(metrics),
             curves=curves,
+            guides=self._guides(self.labels, panel),
             xticks=ticks,
             variable=metrics[0],
         )
 
-    def _aggregates(self, panel: dict[str, Any]) -> list[Curve]:
-        joined = (self.numeric or self.abscissa is not None) and len(self.along) > 1
+    def _aggregates(self, panel: Point) -> list[Curve]:
+        connected = (self.numeric or self.abscissa) and len(self.along) > 1
         curves: list[Curve] = []
         for point, label, variant in self._lines(self.labels, panel):
-            y, low, high = (
-                self._shown(self._trace(one, point)) for one in self.statistics[point["metric"]].values()
+            summary = self.summaries[point["metric"]]
+            value, low, high, share = (
+                self._trace(summary[key], point) for key in ("value", "low", "high", "share")
             )
-            if self.abscissa is not None:
-                x = self._trace(self.abscissa, point)
-            else:
-                x = self.places if self.x else np.array([len(curves)])
-            if not np.isnan(x + y).all():
-                role = "aggregate" if joined else "points"
-                curves.append(Curve(label, point["estimator"], x, y, role, variant, (low, high)))
+            x, more = self.places if self.x else np.array([len(curves)]), {}
+            if self.abscissa:
+                x = more[str(self.spec.x_metric)] = self._trace(self.abscissa["value"], point)
+                share = np.minimum(share, self._trace(self.abscissa["share"], point))
+            y, band = self._shown(value), (self._shown(low), self._shown(high))
+            if np.isnan(x + y).all():
+                continue
+            # The legend gives the share of missing results, unless that varies or there is no legend.
+            lacking = {
+                int(index): percent(1 - share[index]) for index in np.flatnonzero(~np.isnan(y) & (share < 1))
+            }
+            told = "up to" not in label and self.spec.legend.place != "none"
+            curves.append(
+                Curve(
+                    label,
+                    point["estimator"],
+                    x,
+                    y,
+                    "aggregate" if connected else "points",
+                    variant,
+                    band,
+                    eventless=(value == 0) & (low == 0) & (high > 0),
+                    tags={} if told else lacking,
+                    numbers=self._numbers(point, **more, value=y, low=band[0], high=band[1], share=share),
+                )
+            )
         return curves
 
-    def _single_realizations(self, panel: dict[str, Any]) -> Iterator[Curve]:
+    def _single_realizations(self, panel: Point) -> Iterator[Curve]:
         for point, label, variant in self._lines(self.labels, panel) if self.singles else ():
             y = self._shown(self._trace(self.singles[point["metric"]], point))
             if not np.isnan(y).all():
-                text = f"{label}, realization {self.spec.realization}"
-                yield Curve(text, point["estimator"], self.places, y, "realization", variant)
+                label += f", realization {self.spec.realization}"
+                numbers = self._numbers(point, value=y, realization=self.spec.realization)
+                yield Curve(
+                    label, point["estimator"], self.places, y, "realization", variant, numbers=numbers
+                )
 
-    def _references(self, panel: dict[str, Any], metrics: list[str], x: np.ndarray) -> Iterator[Curve]:
-        references = self.report.info.references
+    def _references(self, panel: Point, metrics: list[str], x: np.ndarray) -> Iterator[Curve]:
+        references = self.info.references
         wanted = references if self.spec.references is None else self.spec.references
         siblings = [name for name, metric in references.items() if metric in self.spec.variables]
         for variant, name in enumerate(siblings):
@@ -100,35 +122,59 @@ class Curves(Plotter):
             if not set(array.dims) <= set(self.labels):  # over the values' axes, and not over a function's
                 continue
             for line in product({dim: self.labels[dim] for dim in self.spec.lines if dim in array.dims}):
-                y = np.broadcast_to(self._shown(self._trace(array, panel | line)), x.shape)
+                y = self._shown(self._trace(array, panel | line))
                 if not np.isnan(y).all():
-                    yield Curve(self.names(name), None, x, y, "reference", variant)
+                    numbers = self._numbers(
+                        panel | line | {"metric": references[name], "estimator": name}, value=y
+                    )
+                    yield Curve(
+                        self.names(name),
+                        name,
+                        x,
+                        np.broadcast_to(y, x.shape),
+                        "reference",
+                        variant,
+                        numbers=numbers,
+                    )
+        if self.numeric and any(
+            getattr(self.reader.metric(name), "target_axis", None) == self.x for name in metrics
+        ):  # SHIM
+            yield Curve("Target", "", x, self._shown(x), "reference", len(siblings))
 
 
-class Distributions(Plotter):
+class Differences(Curves):
+    """Each method's gap or ratio to the baseline. Both met the same data, so most of the noise cancels."""
+
     def _panels(self) -> tuple[Facets, list[Panel]]:
-        samples = {name: self.reader.sample(name, raw=True) for name in self.spec.variables}
-        rows = {metric: self._select(sample.ids) for metric, sample in samples.items()}
-        labels = self._labels(rows)
-        facets = self._facets(labels, ["estimator", *self.spec.lines])
-        panels = []
-        for panel in facets.points:
-            curves = []
-            for point, label, variant in self._lines(labels, panel):
-                values = samples[point["metric"]].table.rows(at(rows[point["metric"]], point).values)
-                if not np.isnan(values).all():
-                    x, y = _steps(values)
-                    curves.append(Curve(label, point["estimator"], self._shown(x), y, "steps", variant))
-            metrics = [panel["metric"]] if "metric" in panel else labels["metric"]
-            title, xlabel = self._title(panel), self._axis_label(metrics)
-            panels.append(Panel(title=title, xlabel=xlabel, ylabel="Share of realizations", curves=curves))
-        return facets, panels
+        default = self.statistics.baseline
+        self.baseline = self.spec.baseline or (default.method if default else "")
+        self.methods = [method for method in self.methods if method != self.baseline]
+        if self.baseline not in self.reader.labels or not self.methods:
+            raise Absent(f"It needs the baseline {self.baseline!r} and another method")
+        facets, panels = super()._panels()
+        self.notes.append("Intervals are 95%, point by point, and paired by realization.")
+        return facets, [
+            replace(panel, curves=[replace(c, eventless=None) for c in panel.curves]) for panel in panels
+        ]
 
+    def _statistics(self, metric: str) -> dict[str, xr.DataArray]:
+        from rbench.analysis.differences import differences_of  # SHIM
 
-def _steps(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the empirical distribution function, thinned except in its tails."""
-    values = np.sort(values[~np.isnan(values)])
-    count = len(values)
-    tail = np.geomspace(1, count, CDF_STEPS // 5)
-    ranks = np.unique(np.r_[np.linspace(1, count, CDF_STEPS), tail, count + 1 - tail].round().astype(int))
-    return values[np.r_[0, ranks - 1]], np.r_[0, ranks] / count
+        own, kind = super()._statistics(metric), "ratio" if self.spec.ratio else "diff"
+        if not own:
+            return {}
+        paired = differences_of(self.reader.sample(metric), self.methods, self.baseline)
+        if self.spec.ratio and paired["ratio"].isnull().all() and paired["diff"].notnull().any():
+            raise Absent(f"{metric} has no ratios, as its values are not all above 0. Leave out `ratio`")
+        columns = {"value": kind, "low": f"{kind}_low", "high": f"{kind}_high", "share": "share"}
+        return own | {name: self._select(paired[column]) for name, column in columns.items()}
+
+    def _axis_label(self, metrics: list[str]) -> str:
+        kind = " ratio" if self.spec.ratio else " difference"
+        return joined(", ", map(self.names, metrics)) + kind + (" (dB)" if self.spec.db else "")
+
+    def _guides(self, labels: Labels, panel: Point, side: str = "y") -> list[Guide]:
+        return [Guide("y", float(self._shown(int(self.spec.ratio))), self.names.method(self.baseline))]
+
+    def _references(self, panel: Point, metrics: list[str], x: np.ndarray) -> Iterator[Curve]:
+        return iter(())

@@ -1,72 +1,108 @@
-"""The figures of a study that declares none, and error against time."""
+"""The figures of a study: those that it declares, or else one for each metric, and error against time."""
 
+from collections.abc import Mapping
 from dataclasses import replace
+from types import MappingProxyType
+from typing import Any
 
 import numpy as np
 
-from rbench.analysis.ranking import Board
-from rbench.analysis.sample import Reader
-from rbench.report.curves import Curves
-from rbench.report.declarations import FigureSpec
-from rbench.report.findings import Report
-from rbench.report.panels import Curve, Panel, Plot
+from rbench.analysis.selection import Absent, Vocabulary, keyed
+from rbench.report.curves import Curves, Differences
+from rbench.report.distributions import Boxes, Distributions
+from rbench.report.figure_specs import APPEARANCE, parse_figure, variable_key
+from rbench.report.labels import Names, joined
+from rbench.report.panels import Curve, Guide, Panel, Plot
+from rbench.report.pictures import HeatMaps, Images
+from rbench.report.plotter import Plotter
+from rbench.report.statistics import Statistics, missing
 from rbench.report.wording import time_unit
 
+PLOTTERS: dict[str, type[Plotter]] = {
+    "curves": Curves,
+    "difference": Differences,
+    "box": Boxes,
+    "cdf": Distributions,
+    "heatmap": HeatMaps,
+    "image": Images,
+}
 DEFAULT_PANELS = 6
 MOST_TAGS = 8
+_NONE: Mapping[str, Any] = MappingProxyType({})
 TIME_FIGURE = "error_vs_time"
 
 
-def default_plot(report: Report, reader: Reader, metric: str, name: str) -> Plot:
+def declared_plot(statistics: Statistics, name: str, declaration: object) -> Plot:
+    spec = parse_figure(name, declaration, Vocabulary(statistics.info))
+    return PLOTTERS[spec.kind](statistics, spec).plot()
+
+
+def default_plot(statistics: Statistics, metric: str, name: str, changes: Mapping[str, Any] = _NONE) -> Plot:
     """Draw a metric along its longest axis, with logarithmic scales where the numbers span decades."""
-    layout = report.summaries[metric]["value"]
+    info, layout = statistics.info, statistics.summary(metric)["value"]
     longest = max(layout.dims[1:], key=layout.sizes.__getitem__, default=None)
-    lines = [
-        axis for axis in report.info.method_axes if axis != longest and 1 < layout.sizes.get(axis, 0) <= 4
-    ]
-    spec = FigureSpec(name=name, variables=[metric], lines=lines[:1], caption=f"{report.names(metric)}.")
-    plot = Curves(report, reader, spec, DEFAULT_PANELS).plot()
-    curves = [curve for panel in plot.panels for curve in panel.curves]
-    x = np.unique(curves[0].x)
+    lines = [axis for axis in info.method_axes if axis != longest and 1 < layout.sizes.get(axis, 0) <= 4]
+    if changes.get("kind", "curves") != "curves":
+        return declared_plot(statistics, name, {variable_key(changes["kind"]): metric, **changes})
+    lines = [] if changes.keys() & {"x", "facet"} else lines[:1]
+    keys = {"y": metric, "lines": lines, "caption": Names(info)(metric) + ".", **changes}
+    spec = parse_figure(name, keys, Vocabulary(info))
+    plot = Curves(statistics, spec, DEFAULT_PANELS).plot()
+    if "log" in changes or spec.db:
+        return plot
+    x = np.unique(plot.curves[0].x)
     log = ["x"] if _spans(x, 16) and len(x) > 2 and np.median(x) < (x[0] + x[-1]) / 3 else []
-    y = np.concatenate([curve.y for curve in curves])
-    log += ["y"] if _spans(y, 8 if log else 30) or _spans(y[y != 0], 300) else []  # an error rate ends at 0
+    y = np.concatenate([curve.y for curve in plot.curves])
+    if not any(guide.at <= 0 for panel in plot.panels for guide in panel.guides):
+        log += ["y"] * (_spans(y, 8 if log else 30) or _spans(y[y != 0], 300))  # an error rate ends at 0
     return replace(plot, spec=replace(spec, log=log))
 
 
-def time_plot(report: Report, board: Board, name: str) -> Plot | None:
-    """Draw the leaderboard's values against the time of a call."""
-    value, low, high = (board.columns[column][:, -1] for column in ("value", "low", "high"))
+def time_plot(statistics: Statistics, name: str, changes: Mapping[str, Any] = _NONE) -> Plot:
+    """Draw the primary metric's values on the leaderboard against the time of a call."""
+    board, names = statistics.board(statistics.reader.metrics[0]), Names(statistics.info)
+    overall = {key: board.columns[key][:, -1] for key in ("value", "low", "high", "share")}
+    value, low, high, share = overall.values()
     seconds = np.array([entry.seconds for entry in board.entries])
     methods = np.array([entry.method for entry in board.entries])
     points = np.count_nonzero(board.columns["count"][:, :-1], -1)
-    shown = (
-        np.isfinite(value) & (seconds > 0) & (points == points.max(initial=0))
-    )  # others are not comparable
+    # Entries with values at fewer points are not comparable.
+    shown = np.isfinite(value) & (seconds > 0) & (points == points.max(initial=0))
     if shown.sum() < 2:
-        return None
+        raise Absent("It needs two methods with values")
     unit, size = time_unit(float(np.median(seconds[shown])))
     curves, tagged = [], sum(bool(entry.settings) for entry in board.entries) <= MOST_TAGS
     for method in dict.fromkeys(methods[shown].tolist()):
         own = np.flatnonzero(shown & (methods == method))
-        several = tagged and len(own) > 1
-        tags = [
-            ", ".join(map(report.names.value, board.entries[i].settings.values())) for i in own if several
-        ]
-        label = report.names.method(method)
+        entries = [board.entries[index] for index in own]
+        tags = [joined(", ", map(names.value, entry.settings.values())) for entry in entries]
+        numbers = {
+            "metric": board.metric,
+            "estimator": [entry.label for entry in entries],
+            "seconds": seconds[own],
+        }
         curves.append(
-            Curve(label, method, seconds[own] / size, value[own], "points", None, (low[own], high[own]), tags)
+            Curve(
+                names.method(method) + missing(share[own]),
+                method,
+                seconds[own] / size,
+                value[own],
+                "points",
+                band=(low[own], high[own]),
+                tags=dict(enumerate(tags)) if tagged and len(own) > 1 else {},
+                numbers=numbers | {key: column[own] for key, column in overall.items()},
+            )
         )
-    label = report.names(board.metric)
-    spec = FigureSpec(
-        name=name,
-        variables=[board.metric],
-        log=["x"] * _spans(seconds[shown], 10) + ["y"] * _spans(value[shown], 30),
-        caption=f"{label}, as on the leaderboard, against the time of a call."
-        + f" Tags give {', '.join(map(report.names, report.info.method_axes))}."
-        * any(c.tags for c in curves),
-    )
-    return Plot(spec, [Panel(xlabel=f"Time per call ({unit})", ylabel=label, curves=curves)])
+    label = names(board.metric)
+    caption = label + ", as on the leaderboard, against the time of a call."
+    if any(curve.tags for curve in curves):
+        caption += " Tags give " + joined(", ", map(names, statistics.info.method_axes)) + "."
+    target = getattr(statistics.info.metrics[board.metric], "target", None)  # SHIM
+    guides = [] if target is None else [Guide("y", target, "Target")]
+    log = ["x"] * _spans(seconds[shown], 10) + ["y"] * _spans(np.r_[value[shown], [g.at for g in guides]], 30)
+    keys = {"y": board.metric, "log": log, "caption": caption} | keyed(changes, APPEARANCE)
+    spec = parse_figure(name, keys, Vocabulary(statistics.info))
+    return Plot(spec, [Panel(xlabel=f"Time per call ({unit})", ylabel=label, curves=curves, guides=guides)])
 
 
 def _spans(values: np.ndarray, ratio: float) -> bool:

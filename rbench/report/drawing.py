@@ -1,9 +1,10 @@
-"""Draws a Plot with matplotlib, as PNG and PDF. No window opens and no global setting changes."""
+"""Draws a Plot with matplotlib. No window opens and no global setting changes."""
 
 import io
-import math
-import textwrap
 import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict
 from typing import Any
 
 import matplotlib
@@ -11,233 +12,280 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.colors import LogNorm, Normalize
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.lines import Line2D
+from matplotlib.path import Path
+from matplotlib.ticker import Formatter, Locator, NullFormatter
 from PIL import Image
 
-from rbench.report.declarations import FigureSpec
-from rbench.report.panels import Curve, Panel, Plot
-from rbench.report.style import COLUMN_INCHES, PAGE_INCHES, RC, PlainLogFormatter, line_style
+from rbench.errors import InputError
+from rbench.report.figure_specs import INSIDE
+from rbench.report.layout import INCH, SLANT, Arranger, Frame, Layout
+from rbench.report.panels import Plot
+from rbench.report.scales import Scale, tick_labels
+from rbench.report.shapes import BOUND, Shape
+from rbench.report.style import Look, Style
+from rbench.report.typesetting import Typesetter
 
-DPI = 300
+_MOST_PIXELS = 8000  # along a side of a PNG
+_OUTSIDE: dict[str, Any] = {
+    "below": "outside lower center",
+    "above": "outside upper center",
+    "right": "outside right center",
+}
+_ARROW = Path(
+    [(-0.4, 0), (0.4, 0), (0, 0), (0, -1), (-0.25, -0.65), (0, -1), (0.25, -0.65)], [1, 2, 1, 2, 1, 2, 2]
+)
 
 
-def render(plot: Plot, methods: list[str]) -> tuple[bytes, bytes]:
-    """Return the PNG and the PDF. `methods` are all of the study's, in its order."""
-    defaults = {key: value for key, value in matplotlib.rcParamsDefault.items() if key != "backend"}
-    with matplotlib.rc_context(defaults | RC), warnings.catch_warnings(), np.errstate(all="ignore"):
-        warnings.simplefilter(
-            "ignore", UserWarning
-        )  # a glyph that the font lacks, or nothing above 0 on a log axis
-        figure = draw(plot, methods)
+@contextmanager
+def _settings(rc: dict[Any, Any]) -> Iterator[None]:
+    with matplotlib.rc_context(rc), warnings.catch_warnings(), np.errstate(all="ignore"):
+        warnings.simplefilter("ignore", UserWarning)  # a missing glyph or too little room: the notes say so
+        yield
+
+
+class StyledFigure(Figure):
+    """A Figure that keeps its style when it is drawn or saved later, and shows in a notebook."""
+
+    rc: dict[Any, Any]
+
+    def draw(self, renderer: Any) -> None:
+        with matplotlib.rc_context(self.rc):
+            super().draw(renderer)
+
+    def savefig(self, *args: Any, **options: Any) -> None:
+        with matplotlib.rc_context(self.rc):
+            super().savefig(*args, **options)
+
+    def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
+        self.savefig(png := io.BytesIO(), format="png", dpi=280)
+        return png.getvalue(), {"width": round(140 * self.get_figwidth())}
+
+
+def arrange(plot: Plot, style: Style, methods: list[str]) -> Layout:
+    """`methods` are all of the study's, in its order."""
+    with _settings(style.rc):
+        return Arranger(plot, style, methods, style.rc).layout()
+
+
+def render(layout: Layout) -> tuple[bytes, bytes]:
+    """Return the PNG and the PDF."""
+    rc = layout.typesetter.rc
+    dpi = rc["figure.dpi"] if rc["savefig.dpi"] == "figure" else rc["savefig.dpi"]
+    dpi = min(dpi, _MOST_PIXELS * INCH / max(layout.size))
+    with _settings(rc):
+        figure = Figure(np.divide(layout.size, INCH).tolist(), dpi)
+        _draw(layout, figure)
         canvas = FigureCanvasAgg(figure)
         canvas.draw()
-        figure.set_layout_engine(None)
+        figure.set_layout_engine(None)  # else saving would draw twice
         png, pdf = io.BytesIO(), io.BytesIO()
-        Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB").save(
-            png, "png", dpi=(DPI, DPI), compress_level=3
-        )
+        image = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
+        image.save(png, "png", dpi=(dpi, dpi), compress_level=2)
         figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
     return png.getvalue(), pdf.getvalue()
 
 
-def is_wide(plot: Plot) -> bool:
-    return len(plot.panels) > 1
-
-
-def draw(plot: Plot, methods: list[str]) -> Figure:
-    spec, panels = plot.spec, plot.panels
-    most = {"image": 6, "heatmap": 3}.get(spec.kind, 3 if len(panels) <= 9 else 4)
-    across = plot.across if 0 < plot.across <= (7 if spec.kind == "image" else 5) else 0
-    across = across or math.ceil(len(panels) / math.ceil(len(panels) / most))
-    down = math.ceil(len(panels) / across)
-    width = PAGE_INCHES if is_wide(plot) else COLUMN_INCHES
-    height = down * min(2.4, 0.5 + 0.6 * width / across)
-    if spec.kind == "image":
-        shape = next(panel.picture.shape for panel in panels if panel.picture is not None)
-        title = 0.14 * max(panel.title.count("\n") + 1 for panel in panels)
-        height = down * (min(2.6, width / across * shape[0] / shape[1]) + title + 0.05)
-    figure = Figure(figsize=(width, height), dpi=DPI, layout="constrained")
-    grid = figure.add_gridspec(down, across)
-    drawn: dict[int, Axes] = {}
-    for index, panel in enumerate(panels):
-        if panel.curves or panel.picture is not None:
-            drawn[index] = axes = figure.add_subplot(grid[divmod(index, across)])
-            letters = int(16 * width / across)
-            axes.set_title(
-                "\n".join(textwrap.fill(line, letters) for line in panel.title.split("\n")), y=1, pad=4
-            )
-    for index, axes in drawn.items():
-        panel = panels[index]
-        below, left = index + across, index - 1 if index % across else None
-        if below not in drawn or panels[below].xlabel != panel.xlabel:
-            axes.set_xlabel(
-                textwrap.fill(panel.xlabel if spec.xlabel is None else spec.xlabel, int(15 * width / across))
-            )
-        if left not in drawn or panels[left].ylabel != panel.ylabel:
-            axes.set_ylabel(
-                textwrap.fill(panel.ylabel if spec.ylabel is None else spec.ylabel, int(14 * height / down))
-            )
-    for variable in dict.fromkeys(panels[index].variable for index in drawn):
-        group = [(axes, panels[index]) for index, axes in drawn.items() if panels[index].variable == variable]
-        if spec.kind == "heatmap":
-            _heatmaps(figure, group, spec)
-        elif spec.kind == "image":
-            _images(group)
-        else:
-            _curves(group, spec, methods)
-    slanted = [
-        tick.get_text()
-        for axes in drawn.values()
-        if panels[0].xticks
-        for tick in axes.get_xticklabels()
-        if tick.get_rotation()
-    ]
-    figure.set_figheight(height + down * 0.032 * min(max(map(len, slanted), default=0), 26))
-    _legend(figure, list(drawn.values()))
+def new_figure(layout: Layout) -> Figure:
+    """Return a figure that makes room for whatever its user adds."""
+    rc = layout.typesetter.rc
+    with _settings(rc):
+        figure = StyledFigure(np.divide(layout.size, INCH).tolist(), layout="constrained")
+        figure.rc = rc
+        _draw(layout, figure)
     return figure
 
 
-def _curves(group: list[tuple[Axes, Panel]], spec: FigureSpec, methods: list[str]) -> None:
-    lines = []
-    for axes, panel in group:
-        log_x, log_y = "x" in spec.log and panel.xticks is None, "y" in spec.log
-        if log_x:
-            axes.set_xscale("log", nonpositive="mask")
-            _plain_log(axes.xaxis)
-        elif all(curve.x.dtype.kind in "iu" for curve in panel.curves):
-            axes.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True))
-        if log_y:
-            axes.set_yscale("log", nonpositive="mask")
-            _plain_log(axes.yaxis)
-        axes.grid(True, axis="both" if panel.xticks is None else "y")
-        points = sum(curve.role == "points" for curve in panel.curves)
-        dodge = panel.xticks is not None and bool(panel.xlabel)
-        for number, curve in enumerate(panel.curves):
-            x = curve.x + (
-                0.6 * (number - (points - 1) / 2) / points if dodge and curve.role == "points" else 0
-            )
-            named = panel.xticks is None or bool(panel.xlabel) or curve.role == "reference"
-            style = line_style(curve, methods)
-            _line(axes, x, curve, style, number / len(panel.curves), log_y, named)
-            lines.append((axes, x, curve, style["color"]))
-        if panel.xticks is not None:
-            _categories(axes.xaxis, panel.xticks, _letters_across(axes))
-            axes.set_xlim(-0.5, len(panel.xticks) - 0.5)
-    _share_limits([axes for axes, _ in group])
-    for axes, _ in group:
-        axes.set_xlim(*spec.xlim)
-        axes.set_ylim(*spec.ylim)
-    for line in lines:  # once the limits are fixed
-        _band(*line)
+def draw_on(plot: Plot, style: Style, methods: list[str], axes: Sequence[Axes]) -> None:
+    """Draw into a user's axes, with the session's fonts. What they already show stays in view."""
+    layout = Arranger(plot, style, methods, dict(matplotlib.rcParams)).layout()
+    if len(axes) != len(layout.frames):
+        raise InputError(
+            f"this figure has {len(layout.frames)} panels, and `ax` has {len(axes)} axes. Give an Axes for "
+            "each panel, or choose the panels with `where` or `lines`."
+        )
+    before = [(one.get_xlim(), one.get_ylim()) if one.has_data() else None for one in axes]
+    _fill(layout, axes)
+    for one, old in zip(axes, before, strict=True):
+        for axis, limits, asked in zip(
+            (one.xaxis, one.yaxis), old or (), (plot.spec.xlim, plot.spec.ylim), strict=False
+        ):
+            if asked == (None, None) and (axis.get_scale() != "log" or min(limits) > 0):
+                axis.set_view_interval(*limits)  # only widens it
+    if legend := layout.legend:
+        place: Any = legend.place if legend.place in INSIDE else "best"
+        columns = legend.columns if plot.spec.legend.columns else 1
+        holder = axes[legend.frame]
+        own = {layout.typesetter(shape.label) for shape in layout.frames[legend.frame].shapes}
+        earlier = [
+            pair for pair in zip(*holder.get_legend_handles_labels(), strict=True) if pair[1] not in own
+        ]
+        handles, labels = zip(*earlier, *_legend_entries(layout), strict=True)
+        holder.legend(handles, labels, loc=place, ncols=columns)
 
 
-def _line(
-    axes: Axes, x: np.ndarray, curve: Curve, style: dict[str, Any], phase: float, log_y: bool, named: bool
-) -> None:
-    y = np.where(np.isfinite(curve.y), curve.y, np.nan)
-    if curve.role != "points" and np.count_nonzero(~np.isnan(np.diff(y))) >= 16:  # a line joins the points
-        style["markevery"] = (0.12 * phase, 0.12)  # staggered, so that equal curves do not hide each other
-    (line,) = axes.plot(x, y, drawstyle="steps-post" if curve.role == "steps" else "default", **style)
-    line.set_gid(curve.label if named else None)
-    for tag, *point in zip(curve.tags, x, y, strict=False):
-        axes.annotate(tag, (point[0], point[1]), (3, 2), textcoords="offset points", fontsize=6)
-    if curve.band is None or np.isnan(y).all():
-        return
-    # An interval that reaches 0 has no end on a logarithmic scale; it must not stretch the axis.
-    low, high = curve.band
-    least = np.nanmin(np.where(y > 0, y, np.inf)) / 3 if log_y else np.nanmin(y) - 5
-    low = np.maximum(low, least) if log_y else np.where(np.isneginf(low), least, low)
-    ends = np.column_stack([np.tile(x, 2), np.r_[low, high]])
-    axes.update_datalim(ends[np.tile(_is_drawn(axes, y), 2)], updatex=False)
+def _draw(layout: Layout, figure: Figure) -> None:
+    pictures = layout.plot.spec.kind in ("image", "heatmap")
+    if pictures:  # matplotlib finds the room for colour bars and fixed aspects
+        figure.set_layout_engine("constrained")
+    grid = figure.add_gridspec(*layout.grid)
+    axes = [figure.add_subplot(grid[frame.row, frame.column]) for frame in layout.frames]
+    for one, frame in zip(axes, layout.frames, strict=True) if not pictures else ():
+        one.set_position(tuple(np.divide(frame.box, layout.size * 2)))
+        one.set_in_layout(True)
+    _fill(layout, axes)
+    if legend := layout.legend:
+        handles, labels = zip(*_legend_entries(layout), strict=True)
+        place: Any = legend.place
+        if place in INSIDE:
+            axes[legend.frame].legend(handles, labels, loc=place, ncols=legend.columns)
+        else:
+            figure.legend(handles, labels, loc=_OUTSIDE[place], ncols=legend.columns, borderaxespad=0)
 
 
-def _band(axes: Axes, x: np.ndarray, curve: Curve, colour: Any) -> None:
-    if curve.band is None or not (drawn := _is_drawn(axes, curve.y)).any():
-        return
-    low, high = np.maximum(curve.band, min(axes.get_ylim()))
-    if curve.role == "points":
-        axes.vlines(x[drawn], low[drawn], high[drawn], colors=[colour], linewidth=1)
+def _legend_entries(layout: Layout) -> list[tuple[Line2D, str]]:
+    entries = layout.legend.entries if layout.legend else []
+    return [(Line2D([], [], **_properties(look)), layout.typesetter(label)) for label, look in entries]
+
+
+def _fill(layout: Layout, axes: Sequence[Axes]) -> None:
+    kind, typeset = layout.plot.spec.kind, layout.typesetter
+    placed = list(zip(axes, layout.frames, strict=True))
+    for variable in dict.fromkeys(
+        frame.panel.variable for frame in layout.frames if frame.panel.picture is not None
+    ):
+        group = [
+            (one, np.asarray(frame.panel.picture))
+            for one, frame in placed
+            if frame.panel.variable == variable
+        ]
+        if kind == "image":
+            _images(group)
+        else:
+            _heatmaps(group, variable, layout)
+    for one, frame in placed:
+        if frame.title:
+            one.set_title(typeset(frame.title))
+        if kind != "image":
+            _panel(one, frame, layout)
+
+
+def _panel(axes: Axes, frame: Frame, layout: Layout) -> None:
+    typeset = layout.typesetter
+    for axis, scale, set_scale in (
+        (axes.xaxis, frame.x, axes.set_xscale),
+        (axes.yaxis, frame.y, axes.set_yscale),
+    ):
+        if scale.log:
+            set_scale("log", nonpositive="mask")
+        _ticks(axis, scale, typeset)
+        axis.set_label_text(typeset(scale.label))
+        if not scale.grid:
+            axis.grid(False)
+    axes.set_xlim(frame.x.limits)
+    axes.set_ylim(frame.y.limits)
+    for shape in frame.shapes:
+        _shape(axes, shape, typeset)
+    for tag in frame.tags:
+        axes.annotate(
+            typeset(tag.text),
+            (tag.x, tag.y),
+            (3 if tag.right else -3, 2 if tag.above else -2),
+            textcoords="offset points",
+            ha="left" if tag.right else "right",
+            va="bottom" if tag.above else "top",
+            fontsize=layout.font_sizes["tag"],
+            annotation_clip=False,
+        )
+
+
+def _properties(look: Look) -> dict[str, Any]:
+    properties = {key: value for key, value in asdict(look).items() if value is not None}
+    if isinstance(look.linestyle, tuple):
+        properties["linestyle"] = (0, look.linestyle)
+    if look.marker == BOUND:
+        properties |= {"marker": _ARROW, "markersize": 14, "markerfacecolor": "none"}
+    return properties
+
+
+def _shape(axes: Axes, shape: Shape, typeset: Typesetter) -> None:
+    look, points = shape.look, np.column_stack([shape.x, shape.y])
+    if shape.kind == "area":
+        axes.add_collection(
+            PolyCollection([points], facecolors=look.color, alpha=look.alpha, linewidths=0), False
+        )
+    elif shape.kind == "strokes":
+        strokes = LineCollection([points], colors=look.color, alpha=look.alpha, linewidths=look.linewidth)
+        axes.add_collection(strokes, False)
     else:
-        axes.fill_between(x, low, high, where=drawn.tolist(), color=colour, alpha=0.2, linewidth=0)
+        style: dict[str, Any] = {
+            "drawstyle": "steps-post" if shape.kind == "steps" else "default",
+            "markevery": shape.marks,
+        }
+        axes.add_line(Line2D(shape.x, shape.y, label=typeset(shape.label), **style | _properties(look)))
 
 
-def _is_drawn(axes: Axes, y: np.ndarray) -> np.ndarray:
-    return np.isfinite(y) & ((y > 0) | (axes.get_yscale() != "log"))
+class _Places(Locator):
+    """Follows the limits, which the user of a figure may change."""
+
+    def __init__(self, find: Any) -> None:
+        self.find = find
+
+    def __call__(self) -> list[float]:
+        return self.find(*sorted(self.axis.get_view_interval()))  # type: ignore[union-attr]
 
 
-def _share_limits(group: list[Axes]) -> None:
-    """Give panels one y scale, unless that would flatten some of them."""
-    limits = np.array([axes.get_ylim() for axes in group])
-    scaled = np.log(limits) if group[0].get_yscale() == "log" else limits
-    if len(group) > 1 and np.ptp(scaled, axis=1).min() > 0.25 * np.ptp(scaled):
-        for axes in group:
-            axes.set_ylim(limits.min(), limits.max())
+class _Numbers(Formatter):
+    def __init__(self, log: bool, typeset: Typesetter) -> None:
+        self.log, self.typeset = log, typeset
+
+    def __call__(self, x: float, pos: int | None = None) -> str:
+        return f"{x:g}"
+
+    def format_ticks(self, values: list[float]) -> list[str]:
+        return [*map(self.typeset.number, tick_labels(list(values), log=self.log))]
 
 
-def _plain_log(axis: Axis) -> None:
-    axis.set_major_formatter(PlainLogFormatter())
-    axis.set_minor_formatter(PlainLogFormatter())
+def _ticks(axis: Axis, scale: Scale, typeset: Typesetter) -> None:
+    if scale.log:
+        axis.set_minor_locator(_Places(scale.minor_values))
+        axis.set_minor_formatter(NullFormatter())
+    if scale.fixed is None:
+        axis.set_major_locator(_Places(scale.tick_values))
+        axis.set_major_formatter(_Numbers(scale.log, typeset))
+    else:
+        slant: dict[str, Any] = {"rotation": SLANT, "ha": "right", "rotation_mode": "anchor"}
+        axis.set_ticks(
+            [*scale.ticks], [*map(typeset, scale.ticks.values())], **slant if scale.slanted else {}
+        )
 
 
-def _letters_across(axes: Axes) -> float:
-    return 16 * axes.bbox.width / DPI
-
-
-def _categories(axis: Axis, labels: list[str], letters: float) -> None:
-    """Label the positions 0, 1, 2, ..., slanted if they need more than `letters` in a row."""
-    positions = range(0, len(labels), math.ceil(len(labels) / 12))
-    shown = [textwrap.fill(labels[position], 34, max_lines=2, placeholder="…") for position in positions]
-    crowded = (max(map(len, shown)) + 1) * len(shown) > letters
-    slant: dict[str, Any] = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
-    axis.set_ticks(positions, shown, **slant)
-
-
-def _range(group: list[tuple[Axes, Panel]], *, positive: bool = False) -> tuple[float, float]:
-    values = np.concatenate([np.ravel(panel.picture) for _, panel in group if panel.picture is not None])
+def _range(group: list[tuple[Axes, np.ndarray]], *, positive: bool = False) -> tuple[float, float]:
+    values = np.concatenate([picture.ravel() for _, picture in group])
     values = values[np.isfinite(values) & ((values > 0) | (not positive))]
     return (values.min(), values.max()) if len(values) else (1.0, 1.0)
 
 
-def _heatmaps(figure: Figure, group: list[tuple[Axes, Panel]], spec: FigureSpec) -> None:
-    log = "value" in spec.log
+def _heatmaps(group: list[tuple[Axes, np.ndarray]], label: str, layout: Layout) -> None:
+    log = "value" in layout.plot.spec.log
     norm = (LogNorm if log else Normalize)(*_range(group, positive=log))
-    for axes, panel in group:
-        picture = np.ma.masked_invalid(np.asarray(panel.picture))
+    for axes, picture in group:
         image = axes.imshow(
-            picture, norm=norm, cmap="viridis", origin="lower", aspect="auto", interpolation="none"
+            np.ma.masked_invalid(picture), norm=norm, origin="lower", aspect="auto", interpolation="none"
         )
-        _categories(axes.xaxis, panel.xticks or [], _letters_across(axes))
-        _categories(axes.yaxis, panel.yticks or [], math.inf)
-    bar = figure.colorbar(image, ax=[axes for axes, _ in group], label=panel.variable, aspect=25, pad=0.02)
-    if log:
-        _plain_log(bar.ax.yaxis)
+    label = layout.typesetter.wrapped(label, layout.font_sizes["label"], layout.size[1] - 30)
+    bar = axes.figure.colorbar(image, ax=[axes for axes, _ in group], aspect=25, pad=0.02)
+    bar.set_label(layout.typesetter(label))
+    _ticks(bar.ax.yaxis, Scale(limits=bar.ax.get_ylim(), log=log), layout.typesetter)
 
 
-def _images(group: list[tuple[Axes, Panel]]) -> None:
+def _images(group: list[tuple[Axes, np.ndarray]]) -> None:
     low, high = _range(group)
-    for axes, panel in group:
-        picture = np.asarray(panel.picture)
+    for axes, picture in group:
         if picture.ndim == 3:
             picture = np.clip(np.nan_to_num(picture) / (255 if high > 4 else 1), 0, 1)
         axes.imshow(picture, cmap="gray", vmin=low, vmax=high, interpolation="none")
         axes.set_axis_off()
-
-
-def _legend(figure: Figure, drawn: list[Axes]) -> None:
-    """Put one legend under the panels, and make room for it."""
-    lines = {line.get_gid(): line for axes in drawn for line in axes.lines if line.get_gid()}
-    if not lines:
-        return
-    width, height = figure.get_size_inches()
-    labels = [textwrap.fill(str(label), 48) for label in lines]
-    inches = np.array([0.45 + 0.058 * max(map(len, label.split("\n"))) for label in labels])
-    fitting = (
-        count
-        for count in range(min(len(labels), 8), 1, -1)
-        if sum(column.max() for column in np.array_split(inches, count)) <= width
-    )
-    rows = math.ceil(len(labels) / next(fitting, 1))
-    figure.legend(lines.values(), labels, loc="outside lower center", ncols=math.ceil(len(labels) / rows))
-    figure.set_size_inches(width, height + 0.12 + 0.15 * (rows + sum(label.count("\n") for label in labels)))

@@ -18,27 +18,24 @@ from rbench.analysis.sample import Reader
 from rbench.analysis.selection import Absent, Vocabulary
 from rbench.analysis.summary import summary_table
 from rbench.errors import InputError
-from rbench.report.curves import Curves, Distributions
-from rbench.report.declarations import parse_figure
-from rbench.report.defaults import TIME_FIGURE, default_plot, time_plot
-from rbench.report.drawing import is_wide, render
+from rbench.report import drawing
+from rbench.report.declarations import WHOLE_TABLES
+from rbench.report.defaults import TIME_FIGURE, declared_plot, default_plot, time_plot
 from rbench.report.findings import Report, analyse
 from rbench.report.formats import full_csv, latex, markdown, rounded_csv
-from rbench.report.leaderboards import leaderboard_table, printed_leaderboard
+from rbench.report.leaderboards import heading, leaderboard_table, printed_leaderboard
+from rbench.report.on_demand import declared, sentence
 from rbench.report.page import Picture, index_page, report_page
 from rbench.report.panels import Plot
-from rbench.report.pictures import HeatMaps, Images
-from rbench.report.plotter import Plotter
+from rbench.report.pgfplots import pgfplots
+from rbench.report.statistics import Statistics
+from rbench.report.style import parse_style
+from rbench.report.table_specs import parse_table
 from rbench.report.tables import MOST_ROWS, Table
-from rbench.report.tabulation import points_table
+from rbench.report.tabulation import points_table, tabulate
 
 MANIFEST = ".files.json"
-PLOTTERS: dict[str, type[Plotter]] = {
-    "curves": Curves,
-    "cdf": Distributions,
-    "heatmap": HeatMaps,
-    "image": Images,
-}
+Files = dict[str, str | bytes]
 
 
 def write(
@@ -53,33 +50,11 @@ def write(
     """Write the page, figures and tables into `folder`, and remove an earlier report's stale files."""
     reader = Reader(results, only, baseline)
     report = analyse(reader, Path(folder), baseline)
-    files: dict[str, str | bytes] = {}
-    pictures, skipped = [], []
-    for name, plot in _plots(report, reader):
-        if isinstance(plot, str):
-            skipped.append(f"Figure {name} is not drawn. {plot}")
-            continue
-        png, files[f"{name}.pdf"] = render(plot, list(report.info.methods))
-        files[f"{name}.png"] = png
-        size = struct.unpack(">II", png[16:24])
-        pictures.append(Picture(plot, base64.b64encode(png).decode(), size, is_wide(plot)))
-    tables = []
-    for metric, stem in _file_names(report.boards).items():
-        board = report.boards[metric]
-        if not board.entries:
-            continue
-        overall, points = leaderboard_table(report, board), points_table(report, board)
-        tables.append((overall, points))
-        files |= _table_files(
-            f"leaderboard_{stem}", overall, printed_leaderboard(report, board), board.overall()
-        )
-        if points is not None:
-            files |= _table_files(
-                f"points_{stem}",
-                points,
-                points_table(report, board, compact=True) or points,
-                board.by_point()[: MOST_ROWS * len(board.entries)],
-            )
+    statistics = Statistics(reader, report)
+    files: Files = {}
+    tables = _leaderboards(report, statistics, files)
+    own_tables = _tables(statistics, files)
+    pictures, skipped = _figures(statistics, files)
     failures = [failure for failure in failures if failure["estimator"] in reader.chosen]
     boards = report.boards.values()
     files |= {
@@ -87,7 +62,7 @@ def write(
         "leaderboard.csv": full_csv(pd.concat([board.overall() for board in boards])),
         "comparisons.csv": full_csv(pd.concat([board.by_point() for board in boards])),
         "claims.csv": full_csv(report.claims),
-        "index.html": report_page(report, tables, {}, pictures, skipped, failures, provenance),
+        "index.html": report_page(report, tables, own_tables, pictures, skipped, failures, provenance),
     }
     _replace_files(report.folder, files)
     return report
@@ -100,31 +75,80 @@ def write_index(path: Path | str, entries: Iterable[tuple[str, Report | None, st
     _replace(path, index_page(path.parent, entries))
 
 
-def _table_files(stem: str, table: Table, printed: Table, numbers: pd.DataFrame) -> dict[str, str]:
-    return {
-        f"{stem}.tex": latex(printed),
-        f"{stem}.md": markdown(table),
-        f"{stem}.csv": rounded_csv(numbers),
-    }
+def _leaderboards(report: Report, statistics: Statistics, files: Files) -> list[tuple[Table, Table | None]]:
+    """Add each metric's ranking to `files`, overall and at each grid point, and return them for the page."""
+    tables = []
+    for metric, stem in _file_names(report.boards).items():
+        board, title = report.boards[metric], heading(report, metric)
+        if not board.entries:
+            continue
+        overall, points = leaderboard_table(report, board), points_table(statistics, metric, title, "pm")
+        tables.append((overall, points))
+        files |= _table_files(
+            f"leaderboard_{stem}", overall, printed_leaderboard(report, board), rounded_csv(board.overall())
+        )
+        if points is not None:
+            printed = points_table(statistics, metric, title, "compact") or points
+            files |= _table_files(
+                f"points_{stem}",
+                points,
+                printed,
+                rounded_csv(board.by_point()[: MOST_ROWS * len(board.entries)]),
+            )
+    return tables
 
 
-def _plots(report: Report, reader: Reader) -> Iterator[tuple[str, Plot | str]]:
-    """Yield each figure's name with its plot, or with the reason why there is none."""
-    vocabulary = Vocabulary(report.info)
-    declared = {name: figure for name, figure in report.info.figures.items() if figure is not None}
-    names = _file_names([*(declared or report.summaries), (TIME_FIGURE,)])
-    for name, figure in declared.items():
+def _tables(statistics: Statistics, files: Files) -> dict[str, Table | str]:
+    """Add the study's own tables to `files`. Return each one, or the reason why there is none."""
+    tables: dict[str, Table | str] = {}
+    declarations = declared(statistics.info.tables)
+    for name, stem in _file_names(declarations).items():
         try:
-            spec = parse_figure(names[name], figure, vocabulary)
-            yield spec.name, PLOTTERS[spec.kind](report, reader, spec).plot()
+            made = tabulate(statistics, parse_table(stem, declarations[name], Vocabulary(statistics.info)))
         except (Absent, InputError) as reason:
-            yield name, str(reason) + ("" if str(reason)[-1] in ".?" else ".")
-    for metric in () if declared else report.summaries:
+            tables[name] = sentence(reason)
+        else:
+            tables[name] = made.table
+            files |= _table_files(stem, made.table, made.table, full_csv(made.numbers))
+    return tables
+
+
+def _table_files(stem: str, table: Table, printed: Table, csv: str) -> Files:
+    return {f"{stem}.tex": latex(printed), f"{stem}.md": markdown(table), f"{stem}.csv": csv}
+
+
+def _figures(statistics: Statistics, files: Files) -> tuple[list[Picture], list[str]]:
+    """Add the figures to `files`. Return them for the page, and why any are not drawn."""
+    style, pictures, skipped = parse_style(statistics.info.style), [], []
+    taken = {*WHOLE_TABLES, *(Path(name).stem.lower() for name in files)}
+    for name, plot in _plots(statistics):
+        if isinstance(plot, str):
+            skipped.append(f"Figure {name} is not drawn. {plot}")
+            continue
+        layout = drawing.arrange(plot, style, list(statistics.info.methods))
+        png, pdf = drawing.render(layout)
+        stem = f"{name}_figure" if name.lower() in taken else name  # a table has the first claim
+        files |= {f"{name}.png": png, f"{name}.pdf": pdf}
+        files |= {f"{stem}.tex": pgfplots(layout), f"{stem}.csv": full_csv(plot.numbers())}
+        size = struct.unpack(">II", png[16:24])
+        pictures.append(Picture(plot, base64.b64encode(png).decode(), size, layout.wide, layout.notes))
+    return pictures, skipped
+
+
+def _plots(statistics: Statistics) -> Iterator[tuple[str, Plot | str]]:
+    """Yield each figure's name with its plot, or with the reason why there is none."""
+    figures, metrics = declared(statistics.info.figures), statistics.reader.metrics
+    names = _file_names([*(figures or metrics), (TIME_FIGURE,)])
+    for name, figure in figures.items():
+        try:
+            yield names[name], declared_plot(statistics, names[name], figure)
+        except (Absent, InputError) as reason:
+            yield name, sentence(reason)
+    for metric in () if figures else metrics:
         with suppress(Absent):
-            yield names[metric], default_plot(report, reader, metric, names[metric])
-    name = names[(TIME_FIGURE,)]
-    if plot := time_plot(report, next(iter(report.boards.values())), name):
-        yield name, plot
+            yield names[metric], default_plot(statistics, metric, names[metric])
+    with suppress(Absent):
+        yield names[(TIME_FIGURE,)], time_plot(statistics, names[(TIME_FIGURE,)])
 
 
 def _file_names(names: Iterable[Any]) -> dict[Any, str]:
@@ -138,7 +162,7 @@ def _file_names(names: Iterable[Any]) -> dict[Any, str]:
     return stems
 
 
-def _replace_files(folder: Path, files: dict[str, str | bytes]) -> None:
+def _replace_files(folder: Path, files: Files) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder / ".lock"):
         earlier = []

@@ -1,90 +1,106 @@
 """Tables as LaTeX, Markdown and CSV, in which a user's text stays text."""
 
 import re
-import textwrap
-import unicodedata
+from collections import Counter
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from rbench.report.tables import Cell, Table
-from rbench.report.wording import NONE, rounded
-
-_TEX = {
-    **{character: f"\\{character}" for character in "&%$#_{}"},
-    **{character: f"{{{character}}}" for character in "[]*"},  # else read as options of the row before
-    **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"},
-    **{"<": r"\textless{}", ">": r"\textgreater{}", '"': "''", "`": r"\textasciigrave{}", NONE: "--"},
-    **{
-        "§": r"$\mathsection$",
-        "†": r"$\dagger$",
-        "‡": r"$\ddagger$",
-        "µ": r"$\mu$",
-        "±": r"$\pm$",
-        "≤": r"$\le$",
-        "≥": r"$\ge$",
-    },
-    **{
-        "∞": r"$\infty$",
-        "≈": r"$\approx$",
-        "→": r"$\to$",
-        "\N{MINUS SIGN}": "$-$",
-        "\N{SCRIPT SMALL L}": r"$\ell$",
-    },
-}
-_GREEK = "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu"
-_GREEK += " nu xi pi rho sigma tau upsilon phi chi psi omega"
-_CAPITALS = "Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega"
-_TEX |= {
-    unicodedata.lookup(f"GREEK {case} LETTER {name.upper().replace('LAMBDA', 'LAMDA')}"): f"$\\{name}$"
-    for case, letters in (("SMALL", _GREEK), ("CAPITAL", _CAPITALS))
-    for name in letters.split()
-}
+from rbench.report import tex
+from rbench.report.labels import joined
+from rbench.report.tables import Cell, Span, Table
+from rbench.report.wording import rounded
 
 
-def _tex_character(character: str) -> str:
-    if character in _TEX or character.isascii():
-        return _TEX.get(character, character if character.isprintable() else " ")
-    kind, *parts = unicodedata.decomposition(character).split() or [""]
-    if kind in ("<sub>", "<super>"):
-        inner = _tex_text("".join(chr(int(part, 16)) for part in parts))
-        return f"\\text{kind[1:-1]}script{{{inner}}}"
-    accented = ord(character) < 0x180 and parts and kind[0] != "<" and parts[-1] != "0328"
-    if accented or character in "ßæÆøØœŒłŁ°·—“”\N{MULTIPLICATION SIGN}\N{RIGHT SINGLE QUOTATION MARK}":
-        return character
-    return f"{{[}}U+{ord(character):04X}{{]}}"  # pdfLaTeX stops at a character that it has no glyph for
+def _tex_number(text: str) -> str:
+    text = tex.latex(text).replace("$-$", "-").replace("--", "\N{EN DASH}").replace("inf", r"$\infty$")
+    text = re.sub(r"(?<!e)-", "$-$", text).replace("\N{EN DASH}", "--")
+    return re.sub(r"e\+?(-?\d+)", lambda match: rf"${{\times}}10^{{{int(match[1])}}}$", text)
 
 
-def _tex_text(text: str) -> str:
-    return "".join(map(_tex_character, text))
+def _tex_column(cells: list[Cell]) -> list[str]:
+    """Write a column. Numbers are set flush right, and padded so that their decimal points are in line."""
+    tails = {}
+    for index, cell in enumerate(cells):
+        if cell.number and (whole := re.match(r"[(<>]*-?[\d,]+", cell.text)):
+            tail = re.sub(r"\d", "0", cell.text[whole.end() :])
+            tails[index] = Counter(re.findall(r"e-?0+|.", tail))
+    longest = Counter[str]()
+    for counts in tails.values():
+        longest |= counts
+    uniform = (
+        sum(longest.values()) <= 1 + max((sum(counts.values()) for counts in tails.values()), default=0) * 1.5
+    )
+    marked = max((cell.marks for cell in cells), key=len, default="")
+    written = []
+    for index, cell in enumerate(cells):
+        text = _tex_number(cell.text) if cell.number else tex.latex(cell.text)
+        text = rf"\textbf{{\boldmath {text}}}" if cell.bold else text
+        if cell.marks:
+            text += rf"\rlap{{\textsuperscript{{{tex.latex(cell.marks)}}}}}"
+        if uniform and index in tails and (padding := sorted((longest - tails[index]).elements(), key=len)):
+            text += rf"\hphantom{{{_tex_number(''.join(padding)).replace(' ', '~')}}}"
+        written.append(text + r"\," * (2 * len(marked) - 2))
+    return written
 
 
-def _tex_cell(cell: Cell) -> str:
-    text = _tex_text(cell.text)
-    if cell.number and cell.text != NONE:
-        text = re.sub(r"(?<!e)-", "$-$", text)
-        text = re.sub(r"e\+?(-?\d+)", lambda match: rf"$\times10^{{{int(match[1])}}}$", text)
-    text = rf"\textbf{{\boldmath {text}}}" if cell.bold else text
-    return text + (rf"\,\textsuperscript{{{_tex_text(cell.marks)}}}" if cell.marks else "")
+def _tex_group(spans: list[Span]) -> str:
+    cells, rules, column = [], "", 1
+    for text, count in spans:
+        cells += [rf"\multicolumn{{{count}}}{{c}}{{{tex.latex(text)}}}"] if text else [""] * count
+        rules += rf"\cmidrule(lr){{{column}-{column + count - 1}}}" * bool(text)
+        column += count
+    return " & ".join(cells) + rf" \\ {rules}"
 
 
 def latex(table: Table) -> str:
-    """Return a `tabular` for the booktabs package. The title is a comment, for the caption."""
-    notes = [line for note in table.footnotes for line in textwrap.wrap(note, 60)]
+    """Return a `tabular` for the booktabs package, with its notes. With a caption it is in a floating table."""
+    columns = [_tex_column(list(column)) for column in zip(*table.rows, strict=True)]
+    body = [" & ".join(row) + r" \\" for row in zip(*columns, strict=True)]
+    for row in reversed(table.breaks):
+        body.insert(row, r"\addlinespace")
+    header = [*map(tex.latex, table.header)]
+    if table.groups or table.caption:
+        header = [
+            rf"\multicolumn{{1}}{{c}}{{{text}}}" if right else text
+            for text, right in zip(header, table.numeric, strict=True)
+        ]
     lines = [
-        f"% {_tex_text(table.title)}. Parentheses hold the standard error of the last digits.",
-        r"{\footnotesize\setlength{\tabcolsep}{3pt}%",
-        f"\\begin{{tabular}}{{{''.join('r' if numeric else 'l' for numeric in table.numeric)}}}",
+        rf"\begin{{tabular}}{{{''.join('r' if numeric else 'l' for numeric in table.numeric)}}}",
         r"\toprule",
-        " & ".join(map(_tex_text, table.header)) + r" \\",
+        *map(_tex_group, table.groups),
+        " & ".join(header) + r" \\",
         r"\midrule",
-        *(" & ".join(map(_tex_cell, row)) + r" \\" for row in table.rows),
+        *body,
         r"\bottomrule",
-        *(rf"\multicolumn{{{len(table.header)}}}{{l}}{{\scriptsize {_tex_text(line)}}} \\" for line in notes),
-        r"\end{tabular}}",
+        r"\end{tabular}%",
     ]
-    return "\n".join(lines).replace("\n(", "\n{}(") + "\n"
+    lines = [
+        "{}" + line if line.startswith("(") else line for line in lines
+    ]  # else an option of the rule before
+    if notes := table.footnotes:  # as wide as the table
+        text = rf"\scriptsize\noindent {tex.latex(joined(' ', notes))}\par}}%"
+        lines = [
+            r"\setbox0=\hbox{%",
+            *lines,
+            r"}\leavevmode\vbox{\hsize=\wd0 \box0 \kern2pt\raggedright",
+            text,
+        ]
+    lines = [r"{\footnotesize\setlength{\tabcolsep}{4pt}%", *lines, "}"]
+    if table.caption:
+        name = "table*" if table.wide else "table"
+        caption = rf"\caption{{{tex.latex(table.caption)}}}" + (
+            rf"\label{{{table.label}}}" if table.label else ""
+        )
+        lines = [rf"\begin{{{name}}}", r"\centering", caption, *lines, rf"\end{{{name}}}"]
+    return tex.document([rf"% {tex.latex(table.title)}. Needs \usepackage{{booktabs}}.", *lines])
+
+
+def flat_header(table: Table) -> list[str]:
+    """The header for formats that have only one row for it."""
+    rows = [[text for text, count in spans for _ in range(count)] for spans in table.groups]
+    return [", ".join(filter(None, texts)) for texts in zip(*rows, table.header, strict=True)]
 
 
 def _markdown_text(text: str) -> str:
@@ -93,19 +109,25 @@ def _markdown_text(text: str) -> str:
 
 def markdown(table: Table) -> str:
     def written(cell: Cell) -> str:
-        text = cell.text if cell.number else _markdown_text(cell.text)
+        text = cell.text.replace("<", r"\<") if cell.number else _markdown_text(cell.text)
         return (f"**{text}**" if cell.bold else text) + (
             f" {_markdown_text(cell.marks)}" if cell.marks else ""
         )
 
     rows = [
-        [*map(_markdown_text, table.header)],
+        [*map(_markdown_text, flat_header(table))],
         ["--:" if numeric else ":--" for numeric in table.numeric],
         *([*map(written, row)] for row in table.rows),
     ]
     grid = "\n".join(f"| {' | '.join(row)} |" for row in rows)
     return (
-        "\n\n".join([f"**{_markdown_text(table.title)}**", grid, *map(_markdown_text, table.footnotes)])
+        "\n\n".join(
+            [
+                f"**{_markdown_text(table.caption or table.title)}**",
+                grid,
+                *map(_markdown_text, table.footnotes),
+            ]
+        )
         + "\n"
     )
 

@@ -1,14 +1,16 @@
 """Display text, which carries its TeX with it."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import yaml
 
-from rbench.analysis.entries import Entry
 from rbench.analysis.selection import plain
 from rbench.store.presentation import read_label
 from rbench.store.view import StudyInfo
+
+if TYPE_CHECKING:
+    from rbench.analysis.entries import Entry
 
 Part = tuple[str, str | None]  # text, and its TeX if it has any
 
@@ -55,7 +57,7 @@ class Names:
 
     def __init__(self, info: StudyInfo, remarks: Mapping[str, str] | None = None) -> None:
         """`remarks` are put after the names of methods."""
-        self.info, self._remarks = info, remarks or {}
+        self.info, self._remarks = info, {} if remarks is None else remarks
         self._labels = {"seconds": "Time per call (s)"} | info.labels
 
     def __call__(self, name: object) -> Label:

@@ -26,6 +26,7 @@ class Picture:
     png: str  # base64
     size: tuple[int, ...]
     wide: bool
+    notes: list[str]
 
 
 def report_page(
@@ -87,6 +88,10 @@ def index_page(folder: Path, entries: Iterable[tuple[str, Report | None, str | N
             }
         rows.append(row)
     return _render("index.html", title="Experiments", rows=rows)
+
+
+def table_html(table: Table) -> str:
+    return _render("notebook_table.html", table=table)
 
 
 def _as_text(value: Any) -> str:

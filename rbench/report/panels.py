@@ -4,26 +4,48 @@ import itertools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
-from rbench.report.declarations import FigureSpec
+from rbench.report.figure_specs import FigureSpec
 
 MOST_PANELS = 36
+Role = Literal["aggregate", "points", "box", "steps", "realization", "reference"]
 
 
 @dataclass(frozen=True)
 class Curve:
+    """In the units that are shown, such as dB."""
+
     label: str
-    method: str | None  # None for a reference
+    name: str  # of its method or reference
     x: np.ndarray
     y: np.ndarray
-    role: str = "aggregate"  # or realization, reference, steps, points
+    role: Role = "aggregate"
     variant: int | None = None  # tells apart the lines of one method, or the references
     band: tuple[np.ndarray, np.ndarray] | None = None
-    tags: list[str] = field(default_factory=list)  # written beside the points
+    quantiles: np.ndarray | None = None  # of boxes: (5, points), from the lower whisker's end up
+    eventless: np.ndarray | None = None  # the points whose value is 0 only because no event was seen
+    tags: dict[int, str] = field(default_factory=dict)  # written beside these points
+    numbers: dict[str, Any] = field(default_factory=dict)  # its columns of the figure's CSV file
+
+    def bounds(self, *, log: bool) -> np.ndarray:
+        """The upper bounds that stand for the points with no event, where 0 cannot be drawn. NaN elsewhere."""
+        if self.eventless is None or self.band is None:
+            return np.full(len(self.y), np.nan)
+        return np.where(self.eventless & (log | np.isneginf(self.y)), self.band[1], np.nan)
+
+
+@dataclass(frozen=True)
+class Guide:
+    """A line across a panel, such as a metric's target."""
+
+    side: Literal["x", "y"]
+    at: float
+    label: str
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,10 +54,16 @@ class Panel:
     xlabel: str = ""
     ylabel: str = ""
     curves: list[Curve] = field(default_factory=list)
+    guides: list[Guide] = field(default_factory=list)
     xticks: list[str] | None = None  # labels of the positions 0, 1, 2, ...
     yticks: list[str] | None = None
     picture: np.ndarray | None = None
+    numbers: dict[str, Any] = field(default_factory=dict)  # a picture's columns of the CSV file
     variable: str = ""  # panels of one variable share their scale
+
+    @property
+    def empty(self) -> bool:
+        return not self.curves and self.picture is None
 
 
 @dataclass(frozen=True)
@@ -46,12 +74,58 @@ class Plot:
     remarks: list[str] = field(default_factory=list)
 
     @property
+    def curves(self) -> list[Curve]:
+        return [curve for panel in self.panels for curve in panel.curves]
+
+    @property
     def notes(self) -> list[str]:
-        values = [curve.y for panel in self.panels for curve in panel.curves if curve.role != "steps"]
+        log = bool({"y", "value"} & set(self.spec.log))
+        bounded = [
+            (curve, ~np.isnan(curve.bounds(log=log))) for curve in self.curves if curve.role != "steps"
+        ]
+        values = [curve.y[~bounds] for curve, bounds in bounded]
         values += [panel.picture for panel in self.panels if panel.picture is not None]
-        log = {"y", "value"} & set(self.spec.log)
         lost = any((array <= 0).any() if log else np.isneginf(array).any() for array in values)
-        return self.remarks + ["Values of 0 or less cannot be drawn on this scale, and are left out."] * lost
+        notes = ["Values of 0 or less cannot be drawn on this scale, and are left out."] * lost
+        if any(bounds.any() for _, bounds in bounded):
+            notes.append("An arrow starts at the upper end of the 95% interval of a point with no event.")
+        return self.remarks + notes
+
+    @property
+    def characters(self) -> str:
+        """All that its labels hold."""
+        spec = self.spec
+        texts: list[Any] = [spec.xlabel, spec.ylabel, *(spec.titles or ())]
+        texts += [
+            text
+            for at in (spec.xticks, spec.yticks, spec.hlines, spec.vlines)
+            for text in (at or {}).values()
+        ]
+        for panel in self.panels:
+            texts += [
+                panel.title,
+                panel.xlabel,
+                panel.ylabel,
+                panel.variable,
+                *(guide.label for guide in panel.guides),
+            ]
+            texts += [*(panel.xticks or ()), *(panel.yticks or ())]
+        texts += [text for curve in self.curves for text in (curve.label, *curve.tags.values())]
+        return " ".join(filter(None, texts))
+
+    def numbers(self) -> pd.DataFrame:
+        """A row for each point that is drawn, or each row of an image."""
+        parts = [part.numbers for part in (*self.panels, *self.curves) if part.numbers]
+        counts = [max(np.size(column) for column in part.values()) for part in parts]
+        names = dict.fromkeys(name for part in parts for name in part)
+        columns = {}
+        for name in names:
+            pieces = [
+                np.broadcast_to(part.get(name), count) for part, count in zip(parts, counts, strict=True)
+            ]
+            alike = len({piece.dtype.kind for piece in pieces}) == 1
+            columns[name] = np.concatenate(pieces, dtype=None if alike else object)
+        return pd.DataFrame(columns)
 
 
 @dataclass(frozen=True)

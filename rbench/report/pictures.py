@@ -13,7 +13,9 @@ from rbench.report.plotter import Plotter
 class HeatMaps(Plotter):
     def _panels(self) -> tuple[Facets, list[Panel]]:
         x, y = str(self.spec.x), str(self.spec.y)
-        values = {metric: part["value"] for metric, part in self._all_statistics().items()}
+        statistics = self._all_statistics()
+        self._remark_on_missing(list(statistics.values()))
+        values = {metric: part["value"] for metric, part in statistics.items()}
         labels = self._labels(values)
         for metric, array in values.items():
             if not {x, y} <= set(array.dims):
@@ -32,7 +34,13 @@ class HeatMaps(Plotter):
                 yticks=yticks,
                 variable=self._axis_label([point["metric"]]),
             )
-            panels.append(replace(panel, picture=self._shown(array)) if array.notnull().any() else panel)
+            if array.notnull().any():
+                rows, columns = np.meshgrid(array[y].values, array[x].values, indexing="ij")
+                share = at(statistics[point["metric"]]["share"], point).sel({x: array[x], y: array[y]})
+                numbers = {y: rows.ravel(), x: columns.ravel(), "value": self._shown(array).ravel()}
+                numbers["share"] = share.transpose(y, x).values.ravel()
+                panel = replace(panel, picture=self._shown(array), numbers=point | numbers)
+            panels.append(panel)
         return facets, panels
 
 
@@ -53,11 +61,12 @@ class Images(Plotter):
             unnamed = ["metric"] * (len(arrays) == 1) + ["estimator"] * (len(self.spec.methods) == 1)
             shown = {dim: value for dim, value in point.items() if dim not in unnamed}
             title = self.names.point(shown, between="\n")
-            panels.append(
-                Panel(
-                    title=title,
-                    picture=None if np.isnan(picture).all() else picture,
-                    variable=point["metric"],
-                )
-            )
+            panel = Panel(title=title, variable=point["metric"])
+            if not np.isnan(picture).all():
+                pixels = enumerate(picture.reshape(len(picture), -1).T.astype(np.float32))
+                numbers = {inside[point["metric"]][0]: np.arange(len(picture))} | {
+                    str(n): v for n, v in pixels
+                }
+                panel = replace(panel, picture=picture, numbers=point | numbers)
+            panels.append(panel)
         return facets, panels

@@ -2,57 +2,66 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import xarray as xr
 
-from rbench.analysis.sample import Reader, hold_last, load
+from rbench.analysis.sample import hold_last, load
 from rbench.analysis.selection import Absent, select
-from rbench.analysis.summary import summary_of
 from rbench.errors import did_you_mean
-from rbench.report.declarations import FigureSpec
-from rbench.report.findings import Report
-from rbench.report.labels import Names
-from rbench.report.panels import MOST_PANELS, Facets, Panel, Plot, labels_of, product
-from rbench.report.wording import percent
+from rbench.report.figure_specs import FigureSpec
+from rbench.report.labels import Names, joined
+from rbench.report.panels import MOST_PANELS, Facets, Guide, Panel, Plot, at, is_numeric, labels_of, product
+from rbench.report.statistics import Statistics, missing
 from rbench.store.view import Status
 
 MOST_CURVES = 60
+_COUNTS = ("share", "count", "failed")
+Labels = dict[str, list[Any]]  # the values of each dimension
+Point = dict[str, Any]
 
 
 class Plotter(ABC):
     """What the kinds of figure share: selecting methods and points, panels, lines and labels."""
 
-    def __init__(
-        self, report: Report, reader: Reader, spec: FigureSpec, most_panels: int = MOST_PANELS
-    ) -> None:
-        self.report, self.reader, self.spec = report, reader, spec
-        # Leaving failed cells out may flatter a method, and a figure travels without the page that says so.
-        self.failing = {} if spec.kind == "image" else report.failure_rates
-        remarks = {method: f" ({percent(rate)} failed)" for method, rate in self.failing.items()}
-        self.names = Names(report.info, remarks)
+    def __init__(self, statistics: Statistics, spec: FigureSpec, most_panels: int = MOST_PANELS) -> None:
+        self.statistics, self.reader, self.info, self.spec = (
+            statistics,
+            statistics.reader,
+            statistics.info,
+            spec,
+        )
         self.most_panels = most_panels
-        self.methods = [method for method in spec.methods or reader.chosen if method in reader.chosen]
-        self.notes = [
-            f"This run has no method {method!r}.{did_you_mean(method, reader.chosen)}"
-            for method in spec.methods
-            if method not in reader.labels
-        ]
-        if not self.methods:
-            raise Absent("This report has none of its methods")
+        self.methods, self.notes = statistics.methods(spec.methods)
+        self.selected = statistics.selected(spec.where)
+        self.remarks: dict[str, str] = {}
+        self.names = Names(self.info, self.remarks)
 
     def plot(self) -> Plot:
         """Raise Absent if there is nothing to draw."""
         facets, panels = self._panels()
-        drawn = [panel for panel in panels if panel.curves or panel.picture is not None]
+        drawn = [panel for panel in panels if not panel.empty]
         if not drawn:
             raise Absent("It has no values yet")
-        if self.failing.keys() & self.methods:
-            self.notes.append("Failed cells are left out.")
-        if facets.across and len(drawn) < len(panels):  # keep the gaps, so that rows and columns stay aligned
-            return Plot(self.spec, panels, facets.across, self.notes + facets.notes)
-        return Plot(self.spec, drawn, facets.across, self.notes + facets.notes)
+        if self.remarks:
+            self.notes.append("Realizations that gave no result are left out. Percentages say how many.")
+        # Gaps keep the rows and columns of a grid aligned.
+        return Plot(self.spec, panels if facets.across else drawn, facets.across, self.notes + facets.notes)
+
+    def _remark_on_missing(self, summaries: list[dict[str, xr.DataArray]]) -> None:
+        """Leaving results out may flatter a method, and a figure travels without the page that says so."""
+        for method in self.methods:
+            shares, failures = [], []
+            for summary in summaries:
+                share, count, failed = (
+                    at(summary[key], {"estimator": method}).values.ravel() for key in _COUNTS
+                )
+                counted = (count > 0) | (failed > 0)
+                shares.append(share[counted])
+                failures.append(failed[counted] / (count + failed)[counted])
+            if remark := missing(np.concatenate(shares), np.concatenate(failures)):
+                self.remarks[method] = remark
 
     @abstractmethod
     def _panels(self) -> tuple[Facets, list[Panel]]: ...
@@ -67,14 +76,10 @@ class Plotter(ABC):
         return select(array, where, strict=False)
 
     def _statistics(self, metric: str) -> dict[str, xr.DataArray]:
-        if metric not in self.reader.results:
-            raise Absent(f"{metric} has not been computed yet")
-        summary = self.report.summaries.get(metric) or summary_of(
-            self.reader.sample(metric), self.reader.chosen
-        )
+        summary = self.statistics.summary(metric)
         if not summary["count"].any():
             return {}
-        return {name: self._select(summary[name]) for name in ("value", "low", "high")}
+        return {name: self._select(summary[name]) for name in ("value", "low", "high", *_COUNTS)}
 
     def _all_statistics(self) -> dict[str, dict[str, xr.DataArray]]:
         found = {metric: part for metric in self.spec.variables if (part := self._statistics(metric))}
@@ -82,10 +87,15 @@ class Plotter(ABC):
             raise Absent("It has no values yet")
         return found
 
-    def _labels(self, arrays: dict[str, xr.DataArray]) -> dict[str, list[Any]]:
+    def _labels(self, arrays: dict[str, xr.DataArray]) -> Labels:
         """Return the values of each dimension, with only those methods that have something to show."""
         labels = {"metric": list(arrays)} | labels_of(list(arrays.values()))
         present = set(labels) | {str(name) for array in arrays.values() for name in array.coords}
+        for axis in {self.spec.x, self.spec.y} & self.selected.keys():
+            raise Absent(
+                f"It runs along {axis}, of which these results have one value. Select a list of them"
+            )
+        present |= self.selected.keys()
         for axis in (self.spec.x, self.spec.y, *self.spec.facet, *self.spec.lines, *self.spec.where):
             if axis is not None and axis not in present:
                 raise Absent(f"There is no axis {axis!r}.{did_you_mean(axis, labels)}")
@@ -96,36 +106,53 @@ class Plotter(ABC):
         ]
         return labels
 
-    def _facets(
-        self, labels: dict[str, list[Any]], inside: list[Any], order: list[str] | None = None
-    ) -> Facets:
+    def _facets(self, labels: Labels, inside: list[Any], order: list[str] | None = None) -> Facets:
         outside = {
             dim: values for dim, values in labels.items() if dim not in inside or dim in self.spec.facet
         }
         return Facets.of(outside, self.spec.facet or order or [], self.most_panels)
 
-    def _title(self, point: dict[str, Any], *, with_metric: bool = False) -> str:
+    def _title(self, point: Point, *, with_metric: bool = False) -> str:
         return self.names.point(
             {dim: value for dim, value in point.items() if dim != "metric" or with_metric}
         )
 
     def _axis_label(self, metrics: list[str]) -> str:
-        return ", ".join(map(self.names, metrics)) + (" (dB)" if self.spec.db else "")
+        return joined(", ", map(self.names, metrics)) + (" (dB)" if self.spec.db else "")
+
+    def _longest_axis(self, labels: Labels) -> str | None:
+        """Prefer one of numbers, along which a line can be drawn."""
+        taken = ("metric", "estimator", *self.spec.facet, *self.spec.lines)
+        free = {dim: np.array(values) for dim, values in labels.items() if dim not in taken}
+        merits = {dim: (len(values) > 1 and is_numeric(values), len(values)) for dim, values in free.items()}
+        return max(merits, key=merits.__getitem__, default=None)
+
+    def _target(self, point: Point) -> float | None:
+        """What the metric should be near at this point, if that is one number."""
+        metric = self.reader.metric(point["metric"])
+        if (axis := getattr(metric, "target_axis", None)) is None:  # SHIM
+            return getattr(metric, "target", None)
+        if axis in self.reader.axes and axis not in point:
+            values = np.ravel(self._select(self.reader.results[axis]))
+            return values[0] if len(values) == 1 else None
+        return (self.selected | point).get(axis)
+
+    def _guides(self, labels: Labels, panel: Point, side: Literal["x", "y"] = "y") -> list[Guide]:
+        targets = dict.fromkeys(self._target(point) for point, _, _ in self._lines(labels, panel))
+        return [Guide(side, float(self._shown(at)), "Target") for at in targets if at is not None]
 
     @np.errstate(all="ignore")
     def _shown(self, values: Any) -> np.ndarray:
         values = np.asarray(values, float)
         return self.spec.db * np.log10(values) if self.spec.db else values
 
-    def _lines(
-        self, labels: dict[str, list[Any]], panel: dict[str, Any]
-    ) -> Iterator[tuple[dict[str, Any], str, int | None]]:
+    def _lines(self, labels: Labels, panel: Point) -> Iterator[tuple[Point, str, int | None]]:
         """Yield each line of a panel: its point, its label and its variant."""
         lines = {dim: labels[dim] for dim in self.spec.lines if dim in labels and dim != "estimator"}
         count = 0
         for method in [panel["estimator"]] if "estimator" in panel else labels["estimator"]:
-            takes = self.report.info.methods[method].axes
-            copied = [dim for dim in lines if dim in self.report.info.method_axes and dim not in takes]
+            takes = self.info.methods[method].axes
+            copied = [dim for dim in lines if dim in self.info.method_axes and dim not in takes]
             for variant, line in enumerate(product(lines)):
                 if any(line[dim] != lines[dim][0] for dim in copied):
                     continue
@@ -135,7 +162,7 @@ class Plotter(ABC):
                     ]
                     return
                 own = {dim: value for dim, value in line.items() if dim not in copied}
-                alone = own and len(labels["estimator"]) == 1 and method not in self.failing
+                alone = own and len(labels["estimator"]) == 1 and method not in self.remarks
                 named = own if alone else {"estimator": method} | own
                 yield (
                     panel | {"estimator": method} | line,

@@ -3,7 +3,9 @@
 from dataclasses import dataclass, field
 
 MOST_ROWS = 200
+MISSES = "!"
 MARKS = {
+    MISSES: "Clearly misses its target.",
     "*": "A few realizations dominate the spread.",
     "†": "Each failed cell counts as the worst value that any method had on the same data.",
     "§": "Every value was 0; this is the upper end of the 95% interval.",
@@ -20,12 +22,20 @@ class Cell:
     detail: str = ""  # a second line, on the page only
 
 
+Span = tuple[str, int]  # a heading, and the number of columns under it
+
+
 @dataclass(frozen=True)
 class Table:
     title: str
     header: list[str]
     rows: list[list[Cell]]
     notes: list[str] = field(default_factory=list)
+    groups: list[list[Span]] = field(default_factory=list)  # rows of headings above the header
+    breaks: list[int] = field(default_factory=list)  # the rows that start a group of rows
+    caption: str = ""  # with one, LaTeX gets a floating table
+    label: str = ""
+    wide: bool = False  # it floats across both columns of a page
 
     @property
     def numeric(self) -> list[bool]:

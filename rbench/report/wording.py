@@ -9,7 +9,7 @@ from rbench.report.labels import Names
 NONE = "\N{EN DASH}"
 
 
-def _last_digit(se: float) -> int:
+def last_digit(se: float) -> int:
     """The power of ten of the last digit worth printing: one digit of the error, or two if it is below 3."""
     mantissa, exponent = f"{se:.1e}".split("e")
     if float(mantissa) >= 9.5:
@@ -35,15 +35,15 @@ def exact(value: float) -> str:
     )
 
 
-def _has_error(value: float, se: float) -> bool:
+def has_error(value: float, se: float) -> bool:
     return math.isfinite(value) and math.isfinite(se) and se > max(1e-12 * abs(value), 1e-300)
 
 
 def measured(value: float, se: float, *, compact: bool = False) -> str:
     """Write 0.0635 ± 0.0009, or 0.0635(9), to the digits that the standard error supports."""
-    if not _has_error(value, se):
+    if not has_error(value, se):
         return exact(value)
-    (centre, error), exponent = _written([value, se], _last_digit(se))
+    (centre, error), exponent = _written([value, se], last_digit(se))
     power = f"e{exponent}" if exponent else ""
     if compact and float(error):
         return f"{centre}({error if float(error) >= 1 else error.lstrip('0.')}){power}"
@@ -54,19 +54,19 @@ def bounded(value: float, low: float, high: float) -> str:
     """Write 0.81 [0.78, 0.84], to the digits that the interval supports."""
     value, low, high = float(value), float(low), float(high)
     half = min(high - value, value - low) or (high - low) / 2
-    if not _has_error(value, half) or math.isnan(high - low):
+    if not has_error(value, half) or math.isnan(high - low):
         return exact(value)
     if high - low > 100 * half:
         return f"{exact(float(f'{value:.2g}'))} [{exact(float(f'{low:.2g}'))}, {exact(float(f'{high:.2g}'))}]"
-    (centre, below, above), exponent = _written([value, low, high], _last_digit(half))
+    (centre, below, above), exponent = _written([value, low, high], last_digit(half))
     return f"{centre} [{below}, {above}]" + (f"e{exponent}" if exponent else "")
 
 
 def rounded(value: float, error: float) -> str:
     """Write one number to the digits that its error supports."""
-    if not _has_error(value, error):
+    if not has_error(value, error):
         return "" if math.isnan(value) else exact(value)
-    (text,), exponent = _written([value], _last_digit(error))
+    (text,), exponent = _written([value], last_digit(error))
     return text + (f"e{exponent}" if exponent else "")
 
 

@@ -28,18 +28,11 @@ class Presentation:
 
 def present(study: Study, folder: Path | None) -> Presentation:
     """`folder` is where the study's file is, if it has one."""
-    labels = {
-        str(name): read_label(f"labels.{name}", label, str(name))
-        for name, label in checks.mapping("labels", study.labels).items()
-        if label is not None
-    }
-    style = checks.mapping("style", study.style)
-    if style.get("sheet") is not None:
-        style["sheet"] = read_sheet(style["sheet"], folder)
+    labels, tex = read_labels(study.labels)
     return Presentation(
-        labels={name: text for name, (text, _) in labels.items()},
-        tex={name: tex for name, (_, tex) in labels.items() if tex is not None},
-        style=plain("style", style),
+        labels=labels,
+        tex=tex,
+        style=read_style(study.style, folder),
         figures=plain("figures", checks.mapping("figures", study.figures)),
         tables=plain("tables", checks.mapping("tables", study.tables)),
     )
@@ -50,6 +43,24 @@ def plain(where: str, value: Any) -> Any:
         return json.loads(json.dumps(value, default=lambda array: array.tolist()))
     except AttributeError, TypeError:
         raise InputError(f"{where} may hold only text, numbers, lists and mappings.") from None
+
+
+def read_labels(labels: object) -> tuple[dict[str, str], dict[str, str]]:
+    """Return each name's text, and the TeX of those that have it."""
+    forms = {
+        str(name): read_label(f"labels.{name}", label, str(name))
+        for name, label in checks.mapping("labels", labels).items()
+        if label is not None
+    }
+    texts = {name: text for name, (text, _) in forms.items()}
+    return texts, {name: tex for name, (_, tex) in forms.items() if tex is not None}
+
+
+def read_style(declaration: object, folder: Path | None) -> dict[str, Any]:
+    style = {key: value for key, value in checks.mapping("style", declaration).items() if value is not None}
+    if "sheet" in style:
+        style["sheet"] = read_sheet(style["sheet"], folder)
+    return plain("style", style)
 
 
 def read_label(where: str, label: object, name: str | None = None) -> tuple[str, str | None]:

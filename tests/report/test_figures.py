@@ -6,15 +6,12 @@ import numpy as np
 import pytest
 import yaml
 
+import rbench
 from rbench import analysis, report
 from rbench.analysis.sample import Reader
-from rbench.analysis.selection import Vocabulary
 from rbench.errors import InputError
-from rbench.report.declarations import FigureSpec, parse_figure
-from rbench.report.defaults import default_plot
-from rbench.report.drawing import draw
-from rbench.report.folder import PLOTTERS
-from rbench.report.panels import Curve, Panel, Plot
+from rbench.report.defaults import declared_plot, default_plot
+from rbench.report.statistics import Statistics
 
 POINT = "where: {n: 10, prior: narrow}"
 
@@ -22,8 +19,7 @@ POINT = "where: {n: 10, prior: narrow}"
 @pytest.fixture
 def plot(study, written):
     def plot(text):
-        spec = parse_figure("figure", yaml.safe_load(f"{{{text}}}"), Vocabulary(written.info))
-        return PLOTTERS[spec.kind](written, Reader(study), spec).plot()
+        return declared_plot(Statistics(Reader(study), written), "figure", yaml.safe_load(f"{{{text}}}"))
 
     return plot
 
@@ -79,19 +75,18 @@ def test_heat_maps_and_images_show_their_arrays(study, plot):
     np.testing.assert_array_equal(panels[0].picture, study.picture.sel(n=10, prior="narrow")[0, 0])
 
 
-def test_a_method_looks_the_same_in_every_figure_and_differs_in_grey(plot, written):
-    def looks(text):
-        (axes,) = draw(plot(text), list(written.info.methods)).axes
-        return {line.get_gid(): (tuple(line.get_color()), line.get_marker()) for line in axes.lines}
+def test_a_method_looks_the_same_in_every_figure_and_differs_in_grey(study):
+    def looks(**keys):
+        (axes,) = rbench.figure(study, where={"n": 10, "prior": "narrow"}, **keys).axes
+        return {line.get_label(): (line.get_color(), line.get_marker()) for line in axes.lines}
 
-    everyone = looks(f"x: t, references: [], {POINT}")
+    everyone = looks(x="t", references=[])
     assert len({marker for _, marker in everyone.values()}) == 5
-    assert looks(f"kind: cdf, x: final/last, methods: ['a_b & <c>'], {POINT}").items() <= everyone.items()
+    assert looks(kind="cdf", x="final/last", methods=["a_b & <c>"]).items() <= everyone.items()
 
 
-def test_default_figures_choose_their_scales(study, written):
-    spec = default_plot(written, Reader(study), "final/last", "figure").spec
-    assert spec.log == ["x", "y"]
+def test_default_figures_choose_their_scales(study):
+    assert default_plot(Statistics(Reader(study)), "final/last", "figure").spec.log == ["x", "y"]
 
 
 def check(written, **declarations):
@@ -102,7 +97,6 @@ def check(written, **declarations):
 @pytest.mark.parametrize(
     ("key", "text", "message"),
     [
-        ("figures", "[a]", "figures must map"),
         ("figures", "{a: 3}", "figures.a: expected keys"),
         ("figures", "{../a: {}}", "name is that of its files"),
         ("figures", "{a: {kind: heatmp}}", "Did you mean 'heatmap'"),
@@ -128,7 +122,6 @@ def check(written, **declarations):
         ("claims", "[{text: a, below: 1, factor: 0.5}]", "at least 1"),
         ("claims", "[{text: a, falls: m}]", "no axis 'm'"),
         ("claims", "[{text: a, below: 1, over: al}]", "Did you mean 'all'"),
-        ("labels", "{n: [a, b]}", "must be text"),
     ],
 )
 def test_bad_declarations_are_refused(written, key, text, message):
@@ -151,13 +144,3 @@ def test_what_an_override_removed_is_no_error(written):
 def test_checking_imports_nothing_heavy():
     code = "import sys; from rbench.report import check; print({'matplotlib', 'xarray', 'scipy'} & {*sys.modules})"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
-
-
-def test_a_band_on_a_logarithmic_axis_is_never_cut_inside_the_panel():
-    x, y, low = np.arange(3), np.array([1, 0.1, 0.01]), np.array([0.9, 0, 1e-3])
-    curves = [Curve("a", "a", x, y, band=(low, 2 * y)), Curve("b", "b", x, np.array([1, 1e-5, 0]))]
-    plot = Plot(FigureSpec(name="f", variables=["ber"], log=["y"]), [Panel(curves=curves)])
-    (axes,) = draw(plot, ["a", "b"]).axes
-    corners = axes.collections[0].get_paths()[0].vertices
-    assert [corners[corners[:, 0] == at, 1].min() for at in x] == [0.9, axes.get_ylim()[0], 1e-3]
-    assert "left out" in plot.notes[0]

@@ -62,13 +62,19 @@ def test_markdown_shows_labels_as_they_are(study, written):
 @needs("pdflatex")
 def test_latex_tables_compile(written, tmp_path):
     tables = [path.read_text() for path in written.folder.glob("*.tex")]
-    assert len(tables) == 4
-    document = [r"\documentclass{article}\usepackage{booktabs}\begin{document}", *tables, r"\end{document}"]
+    assert len(tables) == 9
+    document = [
+        r"\documentclass{article}\usepackage{booktabs,pgfplots}\begin{document}",
+        *tables,
+        r"\end{document}",
+    ]
+    for picture in written.folder.glob("*.pdf"):
+        shutil.copy(picture, tmp_path)
     (tmp_path / "paper.tex").write_text("\n".join(document))
     command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "paper.tex"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, errors="replace", timeout=120)
     assert done.returncode == 0, done.stdout
-    assert r"a\_b \& \textless{}c\textgreater{}" in tables[0]
+    assert r"a\_b \& \textless{}c\textgreater{}" in (written.folder / "leaderboard_error.tex").read_text()
 
 
 def test_figures_have_a_journals_width_and_fonts(written):

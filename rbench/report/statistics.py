@@ -1,0 +1,91 @@
+"""The numbers behind figures and tables, each worked out when it is first needed."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from rbench.analysis.entries import Entry, baseline_of, entries_of
+from rbench.analysis.ranking import Board, board_of
+from rbench.analysis.sample import Reader
+from rbench.analysis.selection import Absent, positions
+from rbench.analysis.summary import Summary, summary_of
+from rbench.errors import did_you_mean
+from rbench.report.findings import Report
+from rbench.report.wording import percent
+
+
+class Statistics:
+    def __init__(self, reader: Reader, report: Report | None = None) -> None:
+        """What `report` has is not worked out again."""
+        self.reader, self.info, self._report = reader, reader.info, report
+        self._summaries = dict(report.summaries) if report else {}
+        self._boards = dict(report.boards) if report else {}
+
+    @cached_property
+    def entries(self) -> list[Entry]:
+        return self._report.entries if self._report else entries_of(self.reader)
+
+    @cached_property
+    def baseline(self) -> Entry | None:
+        return self._report.baseline if self._report else baseline_of(self.reader, self.entries, None)
+
+    def summary(self, metric: str) -> Summary:
+        if metric not in self._summaries:
+            self._summaries[metric] = summary_of(self.reader.sample(self.stored(metric)), self.reader.chosen)
+        summary = dict(self._summaries[metric])
+        if "share" not in summary:  # SHIM
+            summary["share"] = summary["count"] / (summary["count"] + summary["failed"])
+            summary["misses"] = summary["count"] < 0
+        return summary
+
+    def board(self, metric: str) -> Board:
+        if metric not in self._boards:
+            self._boards[metric] = board_of(self.reader, self.stored(metric), self.entries, self.baseline)
+        columns = self._boards[metric].columns
+        if "share" not in columns:  # SHIM
+            with np.errstate(all="ignore"):
+                columns["share"] = columns["count"] / (columns["count"] + columns["failed"])
+            columns["misses"] = columns["count"] < 0
+        return self._boards[metric]
+
+    def stored(self, variable: str) -> str:
+        if variable not in self.reader.results:
+            raise Absent(f"{variable} has not been computed yet")
+        return variable
+
+    def methods(self, asked: list[str]) -> tuple[list[str], list[str]]:
+        """Return those of the `asked` methods that there are (by default all), and notes on the others."""
+        chosen = self.reader.chosen
+        methods = [method for method in asked or chosen if method in chosen]
+        notes = [
+            f"This run has no method {method!r}.{did_you_mean(method, chosen)}"
+            for method in asked
+            if method not in self.reader.labels
+        ]
+        if not methods:
+            raise Absent(" ".join(["This report has none of its methods.", *notes]))
+        return methods, notes
+
+    def selected(self, where: dict[str, Any]) -> dict[str, Any]:
+        """The axes of which the results were given at one value only. It has to be one that `where` allows."""
+        coords = self.reader.results.coords
+        own = {dim for metric in self.info.metrics.values() for dim in metric.dims}
+        values = {
+            axis: coords[axis].item()
+            for axis in (*self.info.axes, *own)
+            if axis in coords and not coords[axis].ndim
+        }
+        for axis in where.keys() & values.keys():
+            positions(axis, [values[axis]], where[axis], strict=False)
+        return values
+
+
+def missing(share: np.ndarray, failed: np.ndarray | None = None) -> str:
+    """Say how many results some values lack, given the `share` of realizations behind each."""
+    lacking = 1 - share[~np.isnan(share)]
+    if not lacking.any():
+        return ""
+    only_failures = failed is not None and np.allclose(np.nan_to_num(1 - share), np.nan_to_num(failed))
+    some = "up to " * (percent(lacking.min()) != percent(lacking.max()))
+    return f" ({some}{percent(lacking.max())} {'failed' if only_failures else 'missing'})"
