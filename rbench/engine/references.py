@@ -16,7 +16,7 @@ def reference_curves(bound: BoundStudy) -> dict[str, Any]:
     """Return each reference's values over the grid and, if it gives arrays, its metric's own axes."""
     curves = {}
     for name, (call, metric) in bound.references.items():
-        coords = (bound.aggregates.get(metric) or bound.outputs[metric]).coords
+        coords = (bound.aggregates.get(metric) or bound.outputs[metric]).value_coords
         points, inverse = np.unique(representatives(bound.grid.sizes, call.axes), return_inverse=True)
         values = [_value(bound, call, point, coords) for point in points.tolist()]
         ndim = max(value.ndim for value in values)

@@ -18,22 +18,11 @@ def describe_study(bound: BoundStudy, options: Options, catalog: Catalog | None 
     methods = {name: method_info(bound, name) for name in bound.methods}
     for record in catalog.methods if catalog else ():
         methods.setdefault(record.label, replace(MethodInfo(**record.shown), current=False))
-    metrics = {
-        name: MetricInfo(
-            aggregate=metric.aggregate if isinstance(metric.aggregate, str) else "function",
-            better=metric.better,
-            dims=list(bound.outputs[name].coords),
-            range=[None if end is None else float(end) for end in metric.range],
-            pad=metric.pad,
-            timing=metric.timing,
-        )
-        for name, metric in bound.metrics.items()
-    }
     taken_by_methods = set().union(*(call.axes for call in bound.methods.values())) - bound.problem.axes
     return StudyInfo(
         name=str(study.name),
         methods=methods,
-        metrics=metrics,
+        metrics={name: _metric_info(bound, name) for name in bound.metrics},
         realizations=bound.realizations,
         baseline=bound.baseline,
         axes=list(bound.grid.axes),
@@ -42,6 +31,9 @@ def describe_study(bound: BoundStudy, options: Options, catalog: Catalog | None 
         references={name: metric for name, (_, metric) in bound.references.items()},
         seed=bound.seed,
         precision=options.precision,
+        events=options.events,
+        floor=options.floor,
+        test_share=bound.test_share,
         description=str(study.description),
         source=str(study.source),
         notes=[str(note) for note in checks.listed(study.notes)],
@@ -49,6 +41,21 @@ def describe_study(bound: BoundStudy, options: Options, catalog: Catalog | None 
         config=options.config or _outline(bound),
         command=options.command,
         **vars(present(study, options.folder)),
+    )
+
+
+def _metric_info(bound: BoundStudy, name: str) -> MetricInfo:
+    metric, target = bound.metrics[name], bound.targets.get(name)
+    return MetricInfo(
+        aggregate=metric.aggregate if isinstance(metric.aggregate, str) else "function",
+        better=metric.better if isinstance(metric.better, str) else "near",
+        target=None if isinstance(target, str) else target,
+        target_axis=target if isinstance(target, str) else None,
+        dims=list(bound.outputs[name].value_coords),
+        range=[None if end is None else float(end) for end in metric.range],
+        pad=metric.pad,
+        finite=metric.finite,
+        timing=metric.timing,
     )
 
 

@@ -3,12 +3,14 @@
 import json
 from dataclasses import asdict, dataclass, field
 from enum import IntEnum
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from rbench.errors import InputError
 from rbench.store.presentation import Presentation
+from rbench.study.model import AggregateName, Claim, Direction, Padding
 
 if TYPE_CHECKING:
+    import numpy as np
     import xarray as xr
 
 
@@ -28,6 +30,10 @@ class Status(IntEnum):
 FAILURES = (Status.FAILED, Status.TIMED_OUT, Status.CRASHED)
 
 
+def is_failure(status: np.ndarray) -> np.ndarray:
+    return (status >= Status.FAILED.value) & (status <= Status.CRASHED.value)
+
+
 @dataclass(frozen=True, kw_only=True)
 class MethodInfo:
     axes: list[str]  # the grid axes that it depends on; along the others its time and status are copies
@@ -39,11 +45,16 @@ class MethodInfo:
 
 @dataclass(frozen=True, kw_only=True)
 class MetricInfo:
-    aggregate: str = "mean"  # mean, rms, median, or function: see the variable `<metric>_replicates`
-    better: str = "lower"
-    dims: list[str] = field(default_factory=list)
+    aggregate: AggregateName | Literal["function"] = (
+        "mean"  # a function has the variable `<metric>_replicates`
+    )
+    better: Direction | Literal["near"] = "lower"
+    target: float | None = None  # the best value, for "near"
+    target_axis: str | None = None  # or the grid axis whose values are the targets
+    dims: list[str] = field(default_factory=list)  # without `<metric>_part`, the axis of a rate's two counts
     range: list[float | None] = field(default_factory=lambda: [None, None])
-    pad: str = "nan"  # "last": a short trace, NaN in the store, is read as holding its last value
+    pad: Padding = "nan"  # "last": a short trace, NaN in the store, is read as holding its last value
+    finite: bool = True
     timing: bool = False
 
 
@@ -62,10 +73,13 @@ class StudyInfo(Presentation):
     references: dict[str, str] = field(default_factory=dict)  # variable: the metric that it is a curve for
     seed: int = 0
     precision: float | None = None
+    events: int | None = None
+    floor: float | None = None
+    test_share: float | None = None
     description: str = ""
     source: str = ""
     notes: list[str] = field(default_factory=list)
-    claims: list[Any] = field(default_factory=list)
+    claims: list[Claim] = field(default_factory=list)
     config: str = ""  # the resolved study, as YAML
     command: str = ""  # reproduces the run; empty for a study built in Python
 

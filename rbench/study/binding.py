@@ -1,19 +1,32 @@
 """Check a study as a whole, and bind each of its functions to the grid."""
 
-from collections.abc import Iterator
+import itertools
+import math
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any
+from typing import Any, get_args
 
 from rbench.errors import InputError, did_you_mean
 from rbench.study import checks
 from rbench.study.calls import Call, bind_call, check_complete, resolve_constant, split_target
 from rbench.study.grid import Grid, build_grid, unique_labels
-from rbench.study.model import Aggregate, Example, Method, Metric, Reference, Study
+from rbench.study.model import (
+    Aggregate,
+    AggregateName,
+    Direction,
+    Example,
+    Method,
+    Metric,
+    Padding,
+    Reference,
+    Study,
+)
 from rbench.study.targets import with_functions
 from rbench.study.vectorized import MAX_BLOCK, vectorized_places
 
 MAX_REALIZATIONS = 100_000_000
+PARTS = {"rate": ("events", "trials"), "se_error": ("estimate", "se")}  # aggregates of a pair of numbers
 
 
 @dataclass(frozen=True)
@@ -24,6 +37,12 @@ class Output:
     coords: dict[str, Any]  # for each own axis, its labels or {"start": ..., "step": ...}
     finite: bool = False
     count: int | None = None  # how many realizations an example keeps
+    parts: tuple[str, ...] = ()  # the call returns a tuple of these, which is stored along the first own axis
+
+    @property
+    def value_coords(self) -> dict[str, Any]:
+        """The own axes of each part, and of the aggregate."""
+        return dict(list(self.coords.items())[bool(self.parts) :])
 
 
 @dataclass(frozen=True)
@@ -41,6 +60,8 @@ class BoundStudy:
     seed: int
     vectorized: frozenset[str]  # the places, such as "methods.mine", whose functions take a block
     block: int
+    targets: dict[str, float | str]  # by metric with `near`: its best value, or the axis whose values are
+    test_share: float | None
 
     def calls(self) -> Iterator[Call]:
         yield self.problem
@@ -89,12 +110,16 @@ def bind(study: Study) -> BoundStudy:
         methods[name] = call(f"methods.{name}", method, "data", offered=("rng",), required=truth)
 
     metrics = _parts("metrics", study.metrics, Metric, needed=True)
-    outputs, aggregates = {}, {}
+    outputs, aggregates, targets = {}, {}, {}
     for name, metric in metrics.items():
         where = f"metrics.{name}"
         _check_metric(where, metric)
         scorer = call(where, metric, "estimate", "truth", offered=("rng", "data"))
-        outputs[name] = Output(scorer, _own_coords(where, metric, grid, problem), finite=metric.finite)
+        parts = PARTS.get(metric.aggregate, ()) if isinstance(metric.aggregate, str) else ()
+        coords = ({f"{name}_part": list(parts)} if parts else {}) | _own_coords(where, metric, grid, problem)
+        outputs[name] = Output(scorer, coords, finite=metric.finite, parts=parts)
+        if isinstance(metric.better, Mapping):
+            targets[name] = _target(f"{where}.better", metric.better, scorer, grid)
         if not isinstance(metric.aggregate, str):
             where += ".aggregate"
             reducer = (
@@ -132,6 +157,8 @@ def bind(study: Study) -> BoundStudy:
         seed,
         vectorized,
         checks.whole_number("block", study.block, 1, MAX_BLOCK),
+        targets,
+        _test_share(study, problem, grid),
     )
     _check_axes_are_taken(bound)
     for each in bound.calls():
@@ -161,9 +188,10 @@ def _realizations(study: Study) -> int:
 
 def _check_metric(where: str, metric: Metric) -> None:
     if isinstance(metric.aggregate, str):
-        checks.one_of(f"{where}.aggregate", metric.aggregate, ("mean", "rms", "median"))
-    checks.one_of(f"{where}.better", metric.better, ("lower", "higher", "none"))
-    checks.one_of(f"{where}.pad", metric.pad, ("nan", "last"))
+        checks.one_of(f"{where}.aggregate", metric.aggregate, get_args(AggregateName))
+    if not isinstance(metric.better, Mapping):
+        checks.one_of(f"{where}.better", metric.better, (*get_args(Direction), "{near: TARGET}"))
+    checks.one_of(f"{where}.pad", metric.pad, get_args(Padding))
     checks.flag(f"{where}.finite", metric.finite)
     checks.flag(f"{where}.timing", metric.timing)
     ends = checks.listed(metric.range)
@@ -175,6 +203,49 @@ def _check_metric(where: str, metric: Metric) -> None:
         raise InputError(
             f"{where}.range must be [low, high], either of which may be null, not {metric.range!r}."
         )
+
+
+def _values_of(setting: str, call: Call, grid: Grid) -> list[tuple[dict[str, int], Any]]:
+    """Return the value of a function's setting at each of the grid points that the function tells apart."""
+    axes = sorted(call.axes)
+    points = (
+        dict.fromkeys(grid.axes, 0) | dict(zip(axes, indices, strict=True))
+        for indices in itertools.product(*(range(grid.sizes[axis]) for axis in axes))
+    )
+    return [(point, (call.defaults | call.settings_at(grid, point)).get(setting)) for point in points]
+
+
+def _target(where: str, better: Mapping[str, Any], call: Call, grid: Grid) -> float | str:
+    checks.known_keys(where, better, ["near"])
+    near = better.get("near")
+    found: list[tuple[dict[str, int], Any]] = (
+        _values_of(near, call, grid) if isinstance(near, str) else [({}, near)]
+    )
+    if not all(isinstance(value, Real) and math.isfinite(value) for _, value in found):
+        raise InputError(
+            f"{where}.near must be a number, or name a numeric setting of the metric, not {near!r}."
+        )
+    if len({value for _, value in found}) == 1:
+        return float(found[0][1])
+    for axis in sorted(call.axes):
+        if all(grid.labels[axis][point[axis]] == value for point, value in found):
+            return axis
+    raise InputError(
+        f"{where}.near is {near!r}, which varies. Make it a grid axis of its own, with plain numbers."
+    )
+
+
+def _test_share(study: Study, problem: Call, grid: Grid) -> float | None:
+    """A problem that splits one data set names the setting that holds its share. Of several, the largest is safe."""
+    setting = getattr(problem.function, "test_share_setting", None)
+    shares = [value for _, value in _values_of(setting, problem, grid)] if setting else []
+    for share in shares:
+        checks.positive_or_none(f"problem.{setting}", share, below=1)
+    if checks.positive_or_none("test_share", study.test_share, below=1) and set(shares) - {study.test_share}:
+        raise InputError(
+            f"test_share is {study.test_share}, but problem.{setting} is {shares[0]}. Give it to the problem only."
+        )
+    return max(shares, default=study.test_share)
 
 
 def _own_coords(where: str, part: Metric | Example | Aggregate, grid: Grid, problem: Call) -> dict[str, Any]:
