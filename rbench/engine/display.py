@@ -1,23 +1,26 @@
 """What a run tells its user while it goes: notes, failures and the progress bar."""
 
+import html
+import sys
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from datetime import timedelta
 
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TextColumn
 
 from rbench.study.binding import BoundStudy
 
+Draw = Callable[[int, int, str], None]  # cells done, cells in all, and the text
+_BAR_SECONDS = 0.2
 _LINE_SECONDS = 30.0
 _MAX_FAULTS_SHOWN = 20
 
 
 class Display:
     def __init__(self, *, quiet: bool = False) -> None:
-        # A notebook gets plain lines: a live bar there would need ipywidgets.
+        # A notebook gets plain lines, and a bar of its own: rich's would need ipywidgets.
         self.console = Console(quiet=quiet, force_jupyter=False, highlight=False, markup=False, emoji=False)
         self._faults: set[object] = set()
 
@@ -54,35 +57,59 @@ class Display:
 
     @contextmanager
     def progress(self) -> Iterator[None]:
-        bar = Progress(
-            BarColumn(bar_width=20),
-            TextColumn("{task.description}", markup=False),
-            console=self.console,
-            transient=True,
-            auto_refresh=False,
-            disable=not self.console.is_terminal,
-        )
-        self._bar, self._task = bar, bar.add_task("starting")
+        """Show what `update` reports during the block: as a bar, or in a log file as a line now and then."""
         self._shown, self._workers = 0.0, ""
-        if bar.disable:
+        live = not self.console.quiet and (_in_notebook() or self.console.is_terminal)
+        self._pause = _BAR_SECONDS if live else _LINE_SECONDS
+        with (
+            (_notebook_bar if _in_notebook() else self._terminal_bar)()
+            if live
+            else nullcontext(self._line) as self._draw
+        ):
             yield
-        else:
-            with bar:
-                yield
+
+    def _line(self, done: int, total: int, text: str) -> None:
+        self.note(text)
+
+    @contextmanager
+    def _terminal_bar(self) -> Iterator[Draw]:
+        from rich.progress import BarColumn, Progress, TextColumn
+
+        columns = BarColumn(bar_width=20), TextColumn("{task.description}", markup=False)
+        with Progress(*columns, console=self.console, transient=True, auto_refresh=False) as bar:
+            task = bar.add_task("starting")
+            yield lambda done, total, text: bar.update(
+                task, total=total, completed=done, description=text, refresh=True
+            )
 
     def update(self, done: int, left: int, failed: int, seconds_left: float | None, workers: str) -> None:
-        """Redraw the bar; in a log file, write a line now and then."""
         now = time.monotonic()
-        news = workers != self._workers and now - self._shown > 2
-        if now - self._shown < (_LINE_SECONDS if self._bar.disable else 0.2) and not news:
+        news = (workers != self._workers and now - self._shown > 2) or (
+            not left and self._pause == _BAR_SECONDS
+        )
+        if now - self._shown < self._pause and not news:
             return
         self._shown, self._workers = now, workers
         parts = [f"{done:,}/{done + left:,} cells", *([f"{failed:,} failed"] if failed else []), workers]
-        if seconds_left is not None:
+        if seconds_left is not None and left:
             parts.insert(1, f"{timedelta(seconds=round(seconds_left))} left")
-        if self._bar.disable:
-            self.note(", ".join(parts))
-        else:
-            self._bar.update(
-                self._task, total=done + left, completed=done, description=", ".join(parts), refresh=True
-            )
+        self._draw(done, done + left, ", ".join(parts))
+
+
+def _in_notebook() -> bool:
+    """Whether this is a Jupyter kernel, as opposed to IPython in a terminal."""
+    ipython = sys.modules.get("IPython")
+    return hasattr(ipython and ipython.get_ipython(), "kernel")
+
+
+@contextmanager
+def _notebook_bar() -> Iterator[Draw]:
+    """One output that is replaced as the run goes. It needs no widgets, so it works in every front end."""
+    from IPython.display import display
+
+    def bundle(done: int, total: int, text: str) -> dict[str, str]:
+        bar = f'<progress value="{done}" max="{max(total, 1)}" style="width: 16em"></progress>'
+        return {"text/html": f"{bar} {html.escape(text)}", "text/plain": text}
+
+    output = display(bundle(0, 1, "starting"), raw=True, display_id=True)
+    yield lambda *state: output.update(bundle(*state), raw=True)

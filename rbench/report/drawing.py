@@ -35,6 +35,7 @@ _OUTSIDE: dict[str, Any] = {
     "above": "outside upper center",
     "right": "outside right center",
 }
+_LARGER = {"*": 1.6, "P": 1.3, "X": 1.3, "x": 1.2, "+": 1.4}  # else too small to tell apart
 _ARROW = Path(
     [(-0.4, 0), (0.4, 0), (0, 0), (0, -1), (-0.25, -0.65), (0, -1), (0.25, -0.65)], [1, 2, 1, 2, 1, 2, 2]
 )
@@ -206,6 +207,7 @@ def _properties(look: Look) -> dict[str, Any]:
     properties = {key: value for key, value in asdict(look).items() if value is not None}
     if isinstance(look.linestyle, tuple):
         properties["linestyle"] = (0, look.linestyle)
+    properties["markersize"] *= _LARGER.get(look.marker, 1)
     if look.marker == BOUND:
         properties |= {"marker": _ARROW, "markersize": 14, "markerfacecolor": "none"}
     return properties

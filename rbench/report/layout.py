@@ -1,12 +1,15 @@
 """Decides all that a figure shows, and where: both back ends draw a Layout. Lengths are in points."""
 
+import itertools
 import math
 import string
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 from matplotlib.font_manager import FontProperties
+from matplotlib.transforms import Bbox
 
 from rbench.analysis.selection import plain
 from rbench.report.figure_specs import INSIDE, Positions
@@ -97,7 +100,7 @@ class Arranger:
             )
             if legend and legend.place in ("below", "above"):
                 tall += legend.size[1]
-        frames = self._placed(frames, legend, width, tall)
+        frames = [*map(self._with_tags_apart, self._placed(frames, legend, width, tall))]
         if self.spec.kind not in ("image", "heatmap") and min(frames[0].box[2:]) < 30:
             notes.append("The panels have too little room. Give the figure a larger `size`.")
         if legend and legend.place == "best":
@@ -204,7 +207,7 @@ class Arranger:
                 break
         return x
 
-    def _categories(self, labels: list[str], length: float, *, flat: bool = True) -> Scale:
+    def _categories(self, labels: Sequence[str], length: float, *, flat: bool = True) -> Scale:
         """An axis with labels at 0, 1, 2, ... Along x they wrap, or slant if that is not enough."""
         size = self.sizes["tick"]
         most = int(length / (1.7 * size))
@@ -225,20 +228,19 @@ class Arranger:
         return max((self.type.width(str(text), self.sizes["tick"]) for text in ticks.values()), default=0)
 
     def _add_guides(self, frame: Frame) -> None:
+        lines: list[tuple[str, float, str, str | None]]
         lines = [(guide.side, guide.at, guide.label, None) for guide in frame.panel.guides]
         for side, asked in (("x", self.spec.vlines), ("y", self.spec.hlines)):
             lines += [(side, at, "", tag) for at, tag in asked.items()]
         for side, at, label, tag in lines:
             scale, other = (frame.x, frame.y) if side == "x" else (frame.y, frame.x)
-            if not 0 <= (share := float(scale.share(at))) <= 1:
+            if not 0 <= scale.share(at) <= 1:
                 continue
-            ends = np.array([at, at]), np.array(other.limits)
+            x, y = (np.array([at, at]), np.array(other.limits))[:: 1 if side == "x" else -1]
             look = self.style.plain(color=_GUIDE, linestyle="-" if label else (3, 2))
-            frame.shapes.append(Shape("line", *ends[:: 1 if side == "x" else -1], look, label))
-            if tag and side == "x":
-                frame.tags.append(Tag(tag, at, other.limits[1], right=share < 0.7, above=False))
-            elif tag:
-                frame.tags.append(Tag(tag, other.limits[1], at, right=False, above=share < 0.9))
+            frame.shapes.append(Shape("line", x, y, look, label))
+            if tag:  # at the line's upper or right end
+                frame.tags.append(Tag(tag, x[1], y[1]))
 
     def _add_curves(self, frame: Frame) -> None:
         panel = frame.panel
@@ -257,10 +259,26 @@ class Arranger:
                 )
             )
             for index, text in curve.tags.items() if tagged else ():
-                x, y = float(curve.x[index]), float(curve.y[index])
-                across, up = frame.x.share(x), frame.y.share(y)
-                if 0 <= across <= 1 and 0 <= up <= 1:
-                    frame.tags.append(Tag(text, x, y, right=bool(across < 0.85), above=bool(up < 0.92)))
+                frame.tags.append(Tag(text, float(curve.x[index]), float(curve.y[index])))
+
+    def _with_tags_apart(self, frame: Frame) -> Frame:
+        """Put each tag at a corner of its point where it is inside the panel and covers no other, if there is one."""
+        taken: list[Bbox] = []
+        tags, size = [], self.sizes["tag"]
+        for tag in frame.tags:
+            x, y = frame.x.share(tag.x) * frame.box[2], frame.y.share(tag.y) * frame.box[3]
+            wide, tall = self.type.width(tag.text, size) + 3, height(tag.text, size) + 1
+            for above, right in itertools.product((True, False), repeat=2):
+                box = Bbox.from_bounds(x - wide * (not right), y - tall * (not above), wide, tall)
+                inside = (
+                    Bbox.from_bounds(-1, -1, frame.box[2] + 2, frame.box[3] + 2).count_contains(box.corners())
+                    == 4
+                )
+                if inside and not any(map(box.padded(-1).overlaps, taken)):
+                    tags.append(replace(tag, right=right, above=above))
+                    taken.append(box)
+                    break
+        return replace(frame, tags=tags)
 
     def _look(self, curve: Curve) -> Look:
         if curve.role == "reference":
@@ -284,7 +302,9 @@ class Arranger:
             rc["legend.columnspacing"],
         )
         border = 2 * size * rc["legend.borderpad"]
-        room = {"below": width, "above": width, "right": 0.4 * width}.get(asked.place, self.cell[0] - 40)
+        room = {"below": width - _PAD, "above": width - _PAD, "right": 0.4 * width}.get(
+            asked.place, self.cell[0] - 40
+        )
         each = room / (asked.columns or 1) - handle - border
         entries = [(self.type.wrapped(label, size, each), look) for label, look in entries]
         widths = np.array([handle + self.type.width(label, size) for label, _ in entries])
@@ -326,6 +346,10 @@ class Arranger:
                 left, (wide * math.cos(math.radians(SLANT)) if x.slanted else wide / 2) - share * length
             )
             right = max(right, wide / 2 * (not x.slanted) - (1 - share) * length)
+        widest = max(
+            self.type.width(frame.title, self.sizes["title"]), self.type.width(x.label, self.sizes["label"])
+        )
+        right = max(right, min(widest - (self.cell[0] - left - 2 * _PAD), left))
         top = height(frame.title, self.sizes["title"]) + rc["axes.titlepad"] if frame.title else 0
         return [side + _PAD for side in (left, sides[1] - 1, right, max(top - 1, self.sizes["tick"] / 4))]
 

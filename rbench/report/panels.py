@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -55,8 +55,8 @@ class Panel:
     ylabel: str = ""
     curves: list[Curve] = field(default_factory=list)
     guides: list[Guide] = field(default_factory=list)
-    xticks: list[str] | None = None  # labels of the positions 0, 1, 2, ...
-    yticks: list[str] | None = None
+    xticks: Sequence[str] | None = None  # labels of the positions 0, 1, 2, ...
+    yticks: Sequence[str] | None = None
     picture: np.ndarray | None = None
     numbers: dict[str, Any] = field(default_factory=dict)  # a picture's columns of the CSV file
     variable: str = ""  # panels of one variable share their scale
@@ -115,13 +115,14 @@ class Plot:
 
     def numbers(self) -> pd.DataFrame:
         """A row for each point that is drawn, or each row of an image."""
-        parts = [part.numbers for part in (*self.panels, *self.curves) if part.numbers]
+        parts = [panel.numbers for panel in self.panels] + [curve.numbers for curve in self.curves]
+        parts = [part for part in parts if part]
         counts = [max(np.size(column) for column in part.values()) for part in parts]
         names = dict.fromkeys(name for part in parts for name in part)
         columns = {}
         for name in names:
             pieces = [
-                np.broadcast_to(part.get(name), count) for part, count in zip(parts, counts, strict=True)
+                np.broadcast_to(np.asarray(part.get(name)), count) for part, count in zip(parts, counts, strict=True)
             ]
             alike = len({piece.dtype.kind for piece in pieces}) == 1
             columns[name] = np.concatenate(pieces, dtype=None if alike else object)

@@ -136,7 +136,6 @@ def _panel_style(layout: Layout) -> Iterator[str]:
         "unbounded coords=jump",
         "scaled ticks=false",
         "clip marker paths",
-        "every axis plot/.style={}",
     )
     if not (rc["axes.spines.top"] or rc["axes.spines.right"]):
         yield "axis lines*=left"

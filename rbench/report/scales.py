@@ -66,7 +66,7 @@ class Scale:
         return np.where(np.isfinite(values) & ((values > 0) | (not self.log)), values, np.nan)
 
     def clipped(self, values: np.ndarray) -> np.ndarray:
-        return np.clip(values, *sorted(self.limits))
+        return np.clip(values, min(self.limits), max(self.limits))
 
 
 def _multiples(low: float, high: float, factors: Sequence[int]) -> list[float]:

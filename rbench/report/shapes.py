@@ -28,7 +28,7 @@ class Shape:
 
 @dataclass(frozen=True)
 class Tag:
-    """Text beside a point, on the side of it that faces the panel's middle unless `above` says otherwise."""
+    """Text beside a point."""
 
     text: str
     x: float

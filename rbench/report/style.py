@@ -17,7 +17,7 @@ COLUMN_INCHES = 3.5
 PAGE_INCHES = 7.16
 # Okabe and Ito's palette for colour-blind readers, without its yellow and black, then two of Paul Tol's.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#332288", "#882255")
-MARKERS = ("o", "s", "^", "D", "v", "P", "X", "<", ">", "*", "p")
+MARKERS = ("o", "s", "^", "D", "v", "x", "*", "<", ">", "P", "p")
 LINE_STYLES: tuple[LineStyle, ...] = ("-", "--", ":", "-.", (8, 1.5), (3, 1, 1, 1, 1, 1), (2, 2.5))
 _LINE_NAMES = {"solid": "-", "dashed": "--", "dotted": ":", "dashdot": "-.", "": "none", "None": "none"}
 _SHADES = (0, -0.45, 0.35, -0.7, 0.2, -0.25)  # towards white or black, for the several lines of a method
@@ -160,7 +160,7 @@ def _colour(value: Any, key: str) -> str:
 
 
 def _marker(value: Any, key: str) -> str:
-    return "none" if value == "" or options.is_none(value) else one_of(value, [*MARKERS, *"dhHx+.|_"], key)
+    return "none" if value == "" or options.is_none(value) else one_of(value, [*MARKERS, *"dhHX+.|_"], key)
 
 
 def _line_style(value: Any, key: str) -> LineStyle:

@@ -70,8 +70,13 @@ def document(lines: list[str]) -> str:
     return f"{UNICODE_MACRO}\n{text}" if r"\unicodetext" in text else text
 
 
+def with_minus(text: str) -> str:
+    """Make the hyphen of a negative number a minus sign."""
+    return re.sub(r"(?<![\w)\]-])-(?=\.?\d)", "\N{MINUS SIGN}", text)
+
+
 def _text(text: str) -> str:
-    text = re.sub(r"(?<![\w)\]-])-(?=\.?\d)", "\N{MINUS SIGN}", unicodedata.normalize("NFC", text))
+    text = with_minus(unicodedata.normalize("NFC", text))
     letters: list[str] = []  # each with its combining marks
     for character in text:
         if letters and unicodedata.combining(character):
@@ -103,7 +108,7 @@ def _kind(letter: str) -> str:
 def _letter(letter: str) -> str | None:
     if letter in _TEXT or letter.isascii():
         return _TEXT.get(letter, letter if letter.isprintable() else " ")
-    base, *marks = [letter] if letter in _MATH else unicodedata.normalize("NFD", letter)
+    base, *marks = list(letter if letter in _MATH else unicodedata.normalize("NFD", letter))
     accents = [_ACCENTS.get(mark, ("", "")) for mark in marks]
     latin = base.isascii() and base.isalpha()
     if latin and len(accents) == 1 and accents[0][0]:

@@ -15,6 +15,7 @@ from rbench.report.labels import Label, joined, parts_of
 
 LEADING = 1.2  # the height of a line, in font sizes
 _USUAL_FONT = "DejaVu Sans"  # comes with matplotlib
+_SIGNS = "\N{MINUS SIGN}\N{MULTIPLICATION SIGN}"
 _REFERENCE = re.compile(r"\\[a-zA-Z]*(cite|ref)[a-zA-Z]*\b")  # only the paper can resolve these
 _RUNNING_TEXT = {"~": " ", "\\ ": " ", "\\,": "\N{THIN SPACE}", "---": "—", "--": "\N{EN DASH}", "\\$": "\\$"}
 _RUNNING_TEXT |= {f"\\{character}": character for character in "%&_#"}
@@ -31,7 +32,7 @@ class Typesetter:
             self.notes.append(f"The font {', '.join(asked)} is not installed, so {_USUAL_FONT} is used.")
         self.families = families or [_USUAL_FONT]
         file = _font_file(self.families[0])
-        self._lacking = {one for one in characters if not one.isascii() and not _has(file, one)}
+        self._lacking = {one for one in characters + _SIGNS if not one.isascii() and not _has(file, one)}
         self._raised_digits = _has(file, "⁻") and not rc["text.usetex"]
         self.usetex = rc["text.usetex"] and self._latex_works(characters)
         if not self.usetex:
@@ -81,12 +82,12 @@ class Typesetter:
                 else tex.latex(text)
                 for text, formula in parts
             )
-        plain = str(line).replace("$", r"\$")
+        plain = _escaped(line)
         if all(formula is None for _, formula in parts):
             return plain
         if any(formula is None and self._lacking & set(text) for text, formula in parts):
             return plain  # a string with a formula has only one font for its text
-        written = "".join(self._mathtext(formula) or text.replace("$", r"\$") for text, formula in parts)
+        written = "".join(self._mathtext(formula) or _escaped(text) for text, formula in parts)
         return written if not _has_formula(written) or self._can_set(written, True) else plain
 
     def _mathtext(self, source: str | None) -> str | None:
@@ -150,6 +151,10 @@ def _split(label: str, at: str) -> Iterator[str]:
             yield joined("", piece)
             piece = [word]
     yield joined("", piece)
+
+
+def _escaped(text: str) -> str:
+    return tex.with_minus(text).replace("$", r"\$")
 
 
 def _has_formula(text: str) -> bool:
