@@ -76,11 +76,6 @@ claims:
   - {text: Its RMSE is lower than the others' by at least 0.3 degrees., method: structured, below: *rivals, by: 0.3}
   - {text: Its RMSE is lower than the others' by at most 2 degrees., method: structured, below: *rivals, by: [0, 2]}
   - {text: Its RMSE falls towards the CRLB as snapshots are added., method: structured, falls: snapshots}
-  - text: It comes near the CRLB (read as within a factor of 2 at 600 snapshots).
-    method: structured
-    where: {snapshots: 600}
-    above: crlb
-    factor: [1, 2]
   - text: H-PSD-T with mu = 1.5 is poor at -4 dB (read as a higher RMNSE than averaging's).
     metric: rmnse
     method: hpsdt

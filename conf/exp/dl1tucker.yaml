@@ -86,27 +86,27 @@ claims:
     method: dl1tucker
     below: others
     where: {t: {min: 3, max: 70}}
-  - text: The outlier at least doubles the error of every other method.
+  - text: The outlier harms every other method (read as at least doubling its error).
     method: [dta_short, dta_long, lrut, hosvd]
     where: {t: 45}
     above: {where: {t: 44}}
     factor: 2
-  - text: D-L1-Tucker is unaffected by the outlier (its error moves by less than 0.005).
+  - text: D-L1-Tucker is unaffected by the outlier (read as a change under 0.005).
     method: dl1tucker
     where: {t: 45}
     about: {where: {t: 44}}
     tolerance: 0.005
-  - text: Instantaneous HOSVD recovers after one measurement.
+  - text: Instantaneous HOSVD recovers after one measurement (read as within 5%).
     method: hosvd
     where: {t: 46}
     about: {where: {t: 44}}
   - {text: DTA recovers sooner with λ = 0.2 than with 0.8., method: dta_short, below: dta_long, where: {t: 50}}
   - {text: DTA's plateau is higher with λ = 0.2., method: dta_short, above: dta_long, where: {t: {min: 20, max: 44}}}
-  - text: LRUT is back on its plateau ten measurements after the outlier.
+  - text: LRUT is back on its plateau ten measurements after the outlier (read as within 5%).
     method: lrut
     where: {t: 55}
     about: {where: {t: 44}}
-  - text: D-L1-Tucker's error is high while its window fills.
+  - text: D-L1-Tucker's error is high while its window fills (read as over 0.5).
     method: dl1tucker
     where: {t: [71, 72, 73]}
     above: 0.5
@@ -114,16 +114,16 @@ claims:
     method: dl1tucker
     below: others
     where: {t: {min: 75}}
-  - text: Each method reaches the same plateau in both subspaces.
+  - text: Each method reaches the same plateau in both subspaces (read as within 10%).
     where: {t: 100}
     about: {where: {t: 44}}
     tolerance: 10%
-  - text: The outlier and the four measurements after the change are rejected almost surely.
+  - text: The outlier and the four measurements after the change are rejected almost surely (read as over 95%).
     metric: rejected
     method: dl1tucker
     where: {t: [45, 71, 72, 73, 74]}
     above: 0.95
-  - text: A nominal measurement's reliability is about 0.2.
+  - text: A nominal measurement's reliability is about 0.2 (read as within 0.02).
     metric: reliability
     method: dl1tucker
     where: {t: {min: 15, max: 44}}

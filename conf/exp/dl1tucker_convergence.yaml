@@ -32,8 +32,8 @@ figures:
     caption: The mean change, and one realization's (Figure 2.25). A rejected measurement changes nothing.
 
 claims:
-  - text: Once the memory is full, the bases change by less than a tenth of their first step.
+  - text: Once the memory is full, the bases hardly change (read as by under a tenth of their first step).
     where: {t: 20}
     below: {where: {t: 3}}
     factor: 10
-  - {text: The change then stays low., where: {t: {min: 20}}, below: 0.005}
+  - {text: The change then stays low (read as under 0.005)., where: {t: {min: 20}}, below: 0.005}

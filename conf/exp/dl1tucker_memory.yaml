@@ -40,7 +40,7 @@ figures:
   mansse: {y: mansse, x: memory, lines: [setting], log: y, caption: Final error (Figure 2.21).}
 
 claims:
-  - text: With τ of 0.6 or more, the memory hardly matters.
+  - text: With τ of 0.6 or more, the memory hardly matters (read as within 5%).
     where: {setting: [strict, strictest], memory: 20}
     about: {where: {memory: 5}}
   - {text: "With τ = 0, a larger memory lowers the error.", where: {setting: open}, falls: memory}

@@ -42,17 +42,17 @@ claims:
     below: dtucker
     where: {t: {min: 40, max: 75}}
     over: mean
-  - text: D-L1-Tucker recovers after the change.
+  - text: D-L1-Tucker recovers after the change (read as to within 25%).
     method: dl1tucker
     where: {t: 160}
     at_most: {where: {t: 75}}
     tolerance: 25%
-  - text: D-Tucker fails to recover (its error ends at least twice as high as before the change).
+  - text: D-Tucker fails to recover (read as ending at twice its earlier error or more).
     method: dtucker
     where: {t: 160}
     above: {where: {t: 75}}
     factor: 2
-  - text: Before the change, the two reject almost equally often.
+  - text: Before the change, the two reject almost equally often (read as within 0.02).
     metric: rejected
     method: dl1tucker
     about: dtucker

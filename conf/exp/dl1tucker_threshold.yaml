@@ -51,16 +51,16 @@ figures:
     caption: Frequency of rejection (Figure 2.24).
 
 claims:
-  - text: For τ from 0.3 to 0.5, the error hardly depends on the outliers.
+  - text: For τ from 0.3 to 0.5, the error hardly depends on the outliers (read as within 15%).
     where: {threshold: [0.3, 0.4, 0.5], outlier_probability: 0.1}
     about: {where: {outlier_probability: 0.0}}
     tolerance: 15%
   - text: With outliers, τ = 0.4 beats accepting everything.
     where: {threshold: 0.4, outlier_probability: {min: 0.02}}
     below: {where: {threshold: 0.0}}
-  - {text: A very low τ rejects almost nothing., metric: rejection_rate, where: {threshold: [0.0, 0.1]}, below: 0.05}
-  - {text: A very high τ rejects almost everything., metric: rejection_rate, where: {threshold: 0.7}, above: 0.95}
-  - text: With τ = 0.3 or 0.4, the frequency of rejection is the outlier probability.
+  - {text: A very low τ rejects almost nothing (read as under 5%)., metric: rejection_rate, where: {threshold: [0.0, 0.1]}, below: 0.05}
+  - {text: A very high τ rejects almost everything (read as over 95%)., metric: rejection_rate, where: {threshold: 0.7}, above: 0.95}
+  - text: With τ = 0.3 or 0.4, the frequency of rejection is the outlier probability (read as within 0.02).
     metric: rejection_rate
     where: {threshold: [0.3, 0.4]}
     about: ideal

@@ -48,7 +48,7 @@ figures:
   mnse: {y: mnse, x: sparsity, log: y, caption: Reconstruction error (Figure 2.10).}
 
 claims:
-  - {text: L1-HOOI has markedly less error than HOOI., method: l1hooi, below: hooi, factor: 2}
+  - {text: L1-HOOI has markedly less error than HOOI (read as half or less)., method: l1hooi, below: hooi, factor: 2}
   - text: With λ = 0.6 and μ = 300, HoRPCA + HOSVD beats L1-HOOI.
     method: horpca_hosvd
     where: {sparsity: 0.6, mu: 300}
@@ -57,7 +57,7 @@ claims:
     method: l1hooi
     where: {sparsity: [0.2, 1.0, 1.4, 1.8, 2.2, 2.6, 3.0]}
     below: horpca_hosvd
-  - text: At its best, HoRPCA alone removes the outliers but not the noise.
+  - text: At its best, HoRPCA alone removes the outliers but not the noise (read as within 20% of the noise level).
     method: horpca
     where: {sparsity: 0.6, mu: 300}
     about: noise_level

@@ -34,7 +34,7 @@ claims:
   - {text: The metric rises along the iterations., rises: iteration}
   - {text: Even the least gain of an iteration is not negative., metric: smallest_gain, at_least: 0}
   - {text: The metric stays under the bound of Lemma 2.5., metric: share_of_bound, below: 1}
-  - text: After 16 iterations it is within 1% of its limit.
+  - text: It has converged after 16 iterations (read as within 1% of its limit).
     where: {iteration: 16}
     about: {where: {iteration: last}}
     tolerance: 1%

@@ -35,14 +35,14 @@ figures:
   mnse: {y: mnse, x: outlier_std, caption: Reconstruction error (Figure 2.9a).}
 
 claims:
-  - {text: "Without outliers, every method's error is low.", where: {outlier_std: 0}, below: 0.2}
+  - {text: "Without outliers, every method's error is low (read as under 0.2).", where: {outlier_std: 0}, below: 0.2}
   - {text: Every method's error grows with the outliers., rises: outlier_std}
-  - text: HOSVD's error has doubled by a standard deviation of 12.
+  - text: HOSVD deteriorates markedly by a standard deviation of 12 (read as twice the error).
     method: hosvd
     where: {outlier_std: 12}
     above: {where: {outlier_std: 0}}
     factor: 2
-  - text: HOOI's error has doubled by a standard deviation of 20.
+  - text: HOOI deteriorates markedly by a standard deviation of 20 (read as twice the error).
     method: hooi
     where: {outlier_std: 20}
     above: {where: {outlier_std: 0}}

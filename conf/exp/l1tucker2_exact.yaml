@@ -40,7 +40,7 @@ figures:
 claims:
   - {text: PCA and L1-PCA have the highest error., method: [pca, l1pca], above: [hosvd, hooi, glram, tpca_l1, l1tucker2]}
   - {text: L1-PCA beats PCA at every variance., method: l1pca, below: pca}
-  - text: At a low variance the Tucker2 methods are alike (within half of HOOI's error).
+  - text: At a low variance the Tucker2 methods are alike (read as within half of HOOI's error).
     method: [hosvd, glram, tpca_l1, l1tucker2]
     where: {corruption_db: 6}
     about: hooi

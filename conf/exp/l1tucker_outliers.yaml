@@ -11,7 +11,7 @@ figures:
   mnse: {x: outliers, caption: Reconstruction error (Figure 2.9b).}
 
 claims:
-  - {text: "Without outliers, every method's error is low.", where: {outliers: 0}, below: 0.2}
+  - {text: "Without outliers, every method's error is low (read as under 0.2).", where: {outliers: 0}, below: 0.2}
   - text: With 80 outliers or more, both L1 methods beat both standard ones.
     method: [l1hosvd, l1hooi]
     where: {outliers: {min: 80}}

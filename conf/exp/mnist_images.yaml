@@ -19,7 +19,7 @@ claims:
     given: *mnist
     method: [l1hosvd, l1hooi]
     above: [nn, pca, l1pca, hosvd, hooi]
-  - text: At 0.3, the L1-Tucker methods score about 87%.
+  - text: At 0.3, the L1-Tucker methods score about 87% (read as within a point).
     given: *mnist
     method: [l1hosvd, l1hooi]
     where: {alpha: 0.3}

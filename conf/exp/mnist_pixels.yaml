@@ -13,7 +13,7 @@ figures:
 claims:
   - {text: L1-HOSVD never drops below 86%., given: &mnist {problem.path.name: mnist}, method: l1hosvd, at_least: 0.86}
   - {text: L1-HOOI never drops below 87.5%., given: *mnist, method: l1hooi, at_least: 0.875}
-  - text: Under heavy corruption, the nearest neighbour and the PCA methods score close to 85%.
+  - text: Under heavy corruption, the nearest neighbour and the PCA methods score close to 85% (read as within 1.5 points).
     given: *mnist
     method: [nn, pca, l1pca]
     where: {beta: 0.8}

@@ -66,7 +66,7 @@ claims:
     where: {d: {min: 8}}
     about: nn
     tolerance: 0.001
-  - text: The L1-Tucker methods reach about 89% at d = 6.
+  - text: The L1-Tucker methods reach about 89% at d = 6 (read as within a point).
     given: *mnist
     method: [l1hosvd, l1hooi]
     where: {d: 6}

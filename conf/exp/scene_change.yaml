@@ -107,7 +107,7 @@ claims:
     given: *first
     method: dl1tucker
     at_least: &rest [sscd, hooi_sscd, l1hooi_sscd, dta_sscd]
-  - text: On the second video, jitter and noise do not mislead D-L1-Tucker (under one false alarm a run).
+  - text: On the second video, jitter and noise do not mislead D-L1-Tucker (read as under one false alarm a run).
     given: {problem.path.name: cdnet_badminton}
     metric: false_alarms
     method: dl1tucker

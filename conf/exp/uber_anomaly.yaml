@@ -4,6 +4,7 @@ notes:
   - The data are those at problem.path, by default FROSTT's Uber Pickups, whose first day is a Tuesday.
   - The thesis's square around Manhattan is taken to be the one with the most pickups.
   - Realizations differ only by the random starting bases. D-Tucker is not in the thesis's figure.
+  - The threshold is fixed by the first five weekdays, so it misjudges later ones if demand drifts. The AUC needs no threshold.
 
 problem:
   _target_: rbench.suites.tucker.applications.pickups.anomalies
@@ -22,6 +23,7 @@ methods:
 
 metrics:
   accuracy: {_target_: rbench.suites.tucker.applications.pickups.balanced_accuracy, better: higher, range: [0, 1]}
+  auc: {_target_: rbench.suites.tucker.applications.pickups.auc, better: higher, range: [0, 1]}
   flagged:
     _target_: rbench.suites.tucker.applications.pickups.flagged
     dims: [weekday]
@@ -47,6 +49,7 @@ labels:
   dl1tucker: D-L1-Tucker
   dtucker: D-Tucker
   accuracy: Balanced accuracy
+  auc: AUC, Saturdays against weekdays
   flagged: Share of days flagged
   reliability: Reliability
   saturdays: Saturdays
@@ -65,13 +68,13 @@ figures:
   flagged: {y: flagged, x: weekday, caption: The share of days below the threshold.}
 
 claims:
-  - text: Saturdays are flagged quite consistently (over 90%).
+  - text: Saturdays are flagged quite consistently (read as over 90%).
     given: &uber {problem.path.name: uber}
     metric: flagged
     method: dl1tucker
     where: {weekday: Sat}
     above: 0.9
-  - text: Almost all weekdays pass (over 90%).
+  - text: Almost all weekdays pass (read as over 90%).
     given: *uber
     metric: flagged
     method: dl1tucker

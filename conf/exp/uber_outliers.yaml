@@ -16,7 +16,7 @@ figures:
 claims:
   - {text: Every method's error grows with the outliers., given: &uber {problem.path.name: uber}, rises: outliers}
   - {text: "With any outliers, L1-HOSVD is the best.", given: *uber, method: l1hosvd, where: {outliers: {min: 1}}, below: others}
-  - text: L1-HOOI and RTTD are almost identical (within 10%).
+  - text: L1-HOOI and RTTD are almost identical (read as within 10%).
     given: *uber
     method: l1hooi
     where: {outliers: {min: 1}}

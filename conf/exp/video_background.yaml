@@ -102,7 +102,7 @@ claims:
     where: {t: {min: 120}}
     over: mean
     above: *rest
-  - text: Redoing the ambiguous frames after the reset recovers their background.
+  - text: Redoing the ambiguous frames after the reset recovers their background (read as a gain of 6 dB).
     given: *caviar
     method: dl1tucker_redone
     where: {t: {min: 101, max: 119}}

@@ -246,7 +246,7 @@ def _counts(r):
     r.metrics(pickups.log_counts, hours=[1, 3])
     r.problem(pickups.anomalies, path=path, side=9)
     r.method(pickups.dl1tucker, rng=_rng(), rank=1)
-    r.metrics(pickups.reliability, pickups.threshold, pickups.flagged, pickups.balanced_accuracy)
+    r.metrics(pickups.reliability, pickups.threshold, pickups.flagged, pickups.balanced_accuracy, pickups.auc)
     path = _saved(r, "tensor", x=tensors.problem(_rng(), [12, 10, 9], 2, 30, outliers=0)[0].round(3))
     r.problem(denoise.problem, path=path, ranks=2, fraction=0.01)
     r.alone(denoise.default_ranks, path=path)

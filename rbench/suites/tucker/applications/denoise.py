@@ -9,11 +9,13 @@ from rbench.datasets import read_array
 from rbench.errors import InputError
 from rbench.suites.tucker.applications.sharing import read_only
 from rbench.suites.tucker.inputs import Layout, Ranks, as_tensor
+from rbench.versions import version
 
 _LEFT_OUT = 0.01  # the share of the variance that a default rank may lose in each mode
 _SHORT_MODE = 4  # such as colours: left whole by default
 
 
+@version(2)
 def problem(
     rng: np.random.Generator,
     path: str | None,

@@ -15,8 +15,10 @@ from rbench.suites.tucker.applications.digits import Classes, Split, cores, draw
 from rbench.suites.tucker.applications.ostd import OSTD
 from rbench.suites.tucker.applications.sharing import hashable
 from rbench.suites.tucker.tracking import Track
+from rbench.versions import version
 
 
+@version(2)
 def problem(
     rng: np.random.Generator,
     path: str,
@@ -31,12 +33,40 @@ def problem(
     noise_variance: float = 5.0,
     clean: int = 5,
 ) -> tuple[Split, np.ndarray]:
-    """Draw `train` and up to `test` images of each class.
+    """Draw a stream of training images, with or without noise, and test images (Chachlakis 2021, Figure 2.34).
 
-    If `noisy`, the training images after the first `clean` get Gaussian noise, and are clipped to 0-255.
+    Parameters
+    ----------
+    rng : Generator
+        The realization's generator.
+    path, key, labels, classes, size
+        As in `rbench.datasets.read_labelled`.
+    train, test : int
+        The images of each class. There are fewer test images if the smallest class runs out.
+    noisy : bool
+        Whether training images get Gaussian noise, after which they are clipped to 0-255.
+    noise_mean, noise_variance : float
+        On that scale. A variance of 0 leaves the images clean.
+    clean : int
+        How many images at the start of the stream get no noise.
+
+    Returns
+    -------
+    data : Split
+    truth : ndarray, (test image,)
+
+    Examples
+    --------
+    >>> from tempfile import TemporaryDirectory
+    >>> with TemporaryDirectory() as folder:
+    ...     path = f"{folder}/data.npz"
+    ...     np.savez(path, x=np.full((20, 4, 4), 99), y=np.arange(20) % 2)
+    ...     data, truth = problem(np.random.default_rng(0), path, train=3, noisy=True, clean=4)
+    >>> (data.train == 99).all(axis=(1, 2)).tolist()
+    [True, True, True, True, False, False]
     """
     split, truth = draw(rng, load(path, key, labels, hashable(classes), hashable(size)), train, test)
-    if noisy:
+    if noisy and noise_variance != 0:
         late = split.train[as_count(clean, "clean", 0) :]
         spread = np.sqrt(as_number(noise_variance, "noise_variance"))
         late += rng.normal(as_number(noise_mean, "noise_mean", -255, 255), spread, late.shape)
@@ -45,19 +75,86 @@ def problem(
 
 
 def uncompressed(data: Split, at: Sequence[int]) -> np.ndarray:
-    """An SVM on the pixels."""
+    """Classify by a linear SVM on the pixels.
+
+    Parameters
+    ----------
+    data : Split
+        The training images are the stream.
+    at : sequence of int
+        The rising numbers of training images after which to classify.
+
+    Returns
+    -------
+    ndarray, (len(at), test image)
+        The predicted classes.
+
+    Examples
+    --------
+    >>> images = np.array([np.eye(4), np.ones((4, 4))] * 3)
+    >>> data = Split(train=250 * images, labels=np.array([0, 1] * 3), test=240 * images[:2])
+    >>> uncompressed(data, at=[1, 6]).tolist()
+    [[0, 0], [0, 1]]
+    """
     return _online_svm(data, at, lambda count, images: images)
 
 
 def tracked(data: Split, at: Sequence[int], tracker: Callable[..., Any], ranks: Sequence[int]) -> np.ndarray:
-    """An SVM on the cores in the latest bases of `tracker(stream, ranks)`, which is a method of `streams`."""
+    """Classify by a linear SVM on the images' cores in a tracker's latest bases.
+
+    Parameters
+    ----------
+    data : Split
+        The training images are the stream.
+    at : sequence of int
+        The rising numbers of training images after which to classify.
+    tracker : callable
+        A method of `rbench.suites.tucker.streams`, called as `tracker(stream, ranks)`.
+    ranks : (int, int)
+        The size of a core.
+
+    Returns
+    -------
+    ndarray, (len(at), test image)
+        The predicted classes.
+
+    Examples
+    --------
+    >>> from rbench.suites.tucker.streams import dta
+    >>> images = np.array([np.eye(4), np.ones((4, 4))] * 3)
+    >>> data = Split(train=250 * images, labels=np.array([0, 1] * 3), test=240 * images[:2])
+    >>> tracked(data, [6], dta, ranks=[2, 2]).tolist()
+    [[0, 1]]
+    """
     estimate = tracker(data.train, ranks)
     left, right = estimate.bases if isinstance(estimate, Track) else estimate
     return _online_svm(data, at, lambda count, images: cores(images, left[count - 1], right[count - 1]))
 
 
 def ostd(data: Split, at: Sequence[int], rank: int = 10) -> np.ndarray:
-    """An SVM on the coefficients in the latest basis of `OSTD`, which the thesis does not spell out."""
+    """Classify by a linear SVM on the coefficients in `OSTD`'s latest basis. The thesis does not name its features.
+
+    Parameters
+    ----------
+    data : Split
+        The training images are the stream.
+    at : sequence of int
+        The rising numbers of training images after which to classify.
+    rank : int
+        The size of the basis.
+
+    Returns
+    -------
+    ndarray, (len(at), test image)
+        The predicted classes.
+
+    Examples
+    --------
+    >>> images = np.array([np.eye(4), np.ones((4, 4))] * 3)
+    >>> data = Split(train=250 * images, labels=np.array([0, 1] * 3), test=240 * images[:2])
+    >>> ostd(data, [4, 6], rank=2).shape
+    (2, 2)
+    """
     model = OSTD(rank)
 
     def features(count: int, images: np.ndarray) -> np.ndarray:

@@ -20,8 +20,21 @@ class OSTD:
     """Splits each frame z into a background L c and a sparse foreground e, and learns the basis L as it goes.
 
     Pixels must be on the scale 0-1, as the penalties are absolute: 1 / sqrt(pixels) on the squares of L and c, and
-    ten times that on |e|. The authors treat each unfolding as one vector and average the results. Those vectors are
-    permutations of each other, so one of them is enough.
+    ten times that on |e|. Sobral et al. (2015) treat each unfolding as one vector and average the results. Those
+    vectors are permutations of each other, so one of them is enough.
+
+    Parameters
+    ----------
+    rank : int
+        The number of vectors in L.
+
+    Examples
+    --------
+    >>> model = OSTD(rank=2)
+    >>> model.update(np.full((6, 8), 0.5)).shape
+    (6, 8)
+    >>> model.coefficients(np.full((6, 8), 0.4)).shape
+    (2,)
     """
 
     def __init__(self, rank: int = 10) -> None:

@@ -17,10 +17,22 @@ from rbench.suites.tucker.applications.sharing import hashable, read_only
 from rbench.suites.tucker.applications.sscd import SSCD
 from rbench.suites.tucker.dynamic import DynamicL1Tucker
 from rbench.suites.tucker.inputs import Ranks
+from rbench.versions import version
 
 
 class Clip(NamedTuple):
-    """The truth: where the clean video is. `clean(clip)` returns its frames and changes."""
+    """The truth: where the clean video is, as the settings of `problem`. `clean` returns its frames and changes.
+
+    Examples
+    --------
+    >>> from tempfile import TemporaryDirectory
+    >>> with TemporaryDirectory() as folder:
+    ...     path = f"{folder}/data.npy"
+    ...     np.save(path, np.repeat([255 * np.eye(4), 255 * np.eye(4)[::-1]], 4, axis=0))
+    ...     data, truth = problem(np.random.default_rng(0), path)
+    >>> truth.frames, truth.changes
+    (202, None)
+    """
 
     path: str
     key: str | None
@@ -31,6 +43,7 @@ class Clip(NamedTuple):
     changes: tuple[int, ...] | None
 
 
+@version(2)
 def problem(
     rng: np.random.Generator,
     path: str,
@@ -43,11 +56,37 @@ def problem(
     frame_probability: float = 0.1,
     pixel_probability: float = 0.0,
 ) -> tuple[np.ndarray, Clip]:
-    """Up to `frames` frames of a video, with its first change of scene as near their middle as can be.
+    """Return a stretch of a video, with salt-and-pepper noise on some frames (Chachlakis 2021, Figure 2.36).
 
-    `changes` are the frames of the file, from 1, at which a scene begins; by default the `cuts` of its first `span`
-    frames. A frame is corrupted with `frame_probability`, and then each of its values turns to 0 or 255 with
-    `pixel_probability`.
+    Parameters
+    ----------
+    rng : Generator
+        The realization's generator.
+    path, key, axis, size
+        As in `rbench.datasets.read_frames`.
+    span : int
+        How many of the file's first frames are used.
+    frames : int
+        The most frames in the stretch. Its first change of scene is as near its middle as can be.
+    changes : sequence of int, optional
+        The frames of the file, from 1, at which a scene begins. By default the `cuts` of the span.
+    frame_probability, pixel_probability : float
+        The probability that a frame is corrupted, and then that each of its values turns to 0 or 255.
+
+    Returns
+    -------
+    data : ndarray, (frame, row, column, colour)
+    truth : Clip
+
+    Examples
+    --------
+    >>> from tempfile import TemporaryDirectory
+    >>> with TemporaryDirectory() as folder:
+    ...     path = f"{folder}/data.npy"
+    ...     np.save(path, np.repeat([255 * np.eye(4), 255 * np.eye(4)[::-1]], 4, axis=0))
+    ...     data, truth = problem(np.random.default_rng(0), path)
+    >>> data.shape
+    (8, 4, 4, 1)
     """
     frames = as_count(frames, "frames", 2)
     clip = Clip(
@@ -62,7 +101,20 @@ def problem(
 
 @cache
 def clean(clip: Clip) -> tuple[np.ndarray, tuple[int, ...]]:
-    """The frames without corruption, and those among them, counted from 0, at which a scene begins."""
+    """Return a clip's frames without corruption, and those among them, from 0, at which a scene begins.
+
+    The file is read once in each process.
+
+    Examples
+    --------
+    >>> from tempfile import TemporaryDirectory
+    >>> with TemporaryDirectory() as folder:
+    ...     path = f"{folder}/data.npy"
+    ...     np.save(path, np.repeat([255 * np.eye(4), 255 * np.eye(4)[::-1]], 4, axis=0))
+    ...     data, truth = problem(np.random.default_rng(0), path)
+    >>> clean(truth)[1]
+    (4,)
+    """
     video = read_frames(clip.path, clip.key, axis=clip.axis, count=clip.span, size=clip.size)
     if clip.changes is None:
         changes = cuts(video)
@@ -82,10 +134,19 @@ def clean(clip: Clip) -> tuple[np.ndarray, tuple[int, ...]]:
 
 
 def cuts(video: np.ndarray) -> list[int]:
-    """The frames, from 0, that differ from the one before by much more than usual.
+    """Return the frames, from 0, that differ from the one before by much more than usual.
 
     The mean absolute difference must be the largest within five frames either way, over five times the median,
     and at least half of the largest of all.
+
+    Parameters
+    ----------
+    video : ndarray, (frame, ...)
+
+    Examples
+    --------
+    >>> cuts(np.array([10, 11, 10, 90, 91, 90]).reshape(6, 1, 1))
+    [3]
     """
     steps = np.array(
         [np.abs(np.subtract(video[t], video[t - 1], dtype=float)).mean() for t in range(1, len(video))]
@@ -105,7 +166,20 @@ def dl1tucker(
     threshold_scale: float = 0.88,
     solver: str = "bit_flip",
 ) -> list[int]:
-    """The first frame of each run of rejections that makes `DynamicL1Tucker` reset."""
+    """Return the first frame, from 0, of each run of rejections that makes `DynamicL1Tucker` reset.
+
+    Parameters
+    ----------
+    video : ndarray, (frame, row, column, colour)
+    ranks, batch, memory, window, threshold_scale, solver
+        As in `DynamicL1Tucker`.
+
+    Examples
+    --------
+    >>> video = np.repeat([[[9.0, 1], [0, 0]], [[1, 1], [9, 9]]], 10, axis=0)[..., None]
+    >>> dl1tucker(video, ranks=1, batch=5)
+    [10]
+    """
     as_count(batch, f"batch (there are {len(video)} frames)", most=len(video) - 1)
     tracker = DynamicL1Tucker(
         ranks, batch=batch, memory=memory, window=window, threshold_scale=threshold_scale, solver=solver
@@ -127,7 +201,28 @@ def sscd(
     drift: float | None = None,
     threshold: float = 1.0,
 ) -> list[int]:
-    """The alarms of `SSCD`. It is an oracle: unless given, `drift` is the best one for the clean video."""
+    """Return the frames, from 0, at which `SSCD` raises an alarm.
+
+    Parameters
+    ----------
+    video : ndarray, (frame, row, column, colour)
+    truth : Clip
+        It makes the method an oracle: unless given, `drift` is the best one for the clean video.
+    ranks, model, history
+        As in `SSCD`.
+    drift, threshold : float
+        As in `SSCD.alarms`.
+
+    Examples
+    --------
+    >>> from tempfile import TemporaryDirectory
+    >>> with TemporaryDirectory() as folder:
+    ...     path = f"{folder}/data.npy"
+    ...     np.save(path, np.repeat([255 * np.eye(4), 255 * np.eye(4)[::-1]], 4, axis=0))
+    ...     data, truth = problem(np.random.default_rng(0), path)
+    >>> sscd(data, truth, ranks=1, history=2)
+    [4]
+    """
     if drift is None:
         drift = _best_drift(truth, hashable(ranks), model, history, threshold)
     return list(SSCD(video, ranks, model, history=history).alarms(drift, threshold))
@@ -140,34 +235,138 @@ def _best_drift(clip: Clip, ranks: Any, model: str, history: int, threshold: flo
 
 
 def alarms(estimate: Sequence[int], truth: Clip) -> np.ndarray:
-    """1 for each frame that is taken for a change, else 0."""
+    """Return 1 for each frame that is taken for a change, else 0.
+
+    Parameters
+    ----------
+    estimate : sequence of int
+        The frames, counted from 0, at which a method finds that a scene begins.
+    truth : Clip
+
+    Examples
+    --------
+    >>> from tempfile import TemporaryDirectory
+    >>> with TemporaryDirectory() as folder:
+    ...     path = f"{folder}/data.npy"
+    ...     np.save(path, np.repeat([255 * np.eye(4), 255 * np.eye(4)[::-1]], 4, axis=0))
+    ...     data, truth = problem(np.random.default_rng(0), path)
+    >>> alarms([2], truth)
+    array([0., 0., 1., 0., 0., 0., 0., 0.])
+    """
     marks = np.zeros(len(clean(truth)[0]))
     marks[[as_count(t, "Each frame of an estimate", 0, len(marks) - 1) for t in estimate]] = 1
     return marks
 
 
 def true_changes(estimate: Any, truth: Clip) -> np.ndarray:
-    """1 for each frame at which a scene begins, else 0."""
+    """Return 1 for each frame at which a scene begins, else 0.
+
+    Parameters
+    ----------
+    estimate : sequence of int
+        The frames, counted from 0, at which a method finds that a scene begins.
+    truth : Clip
+
+    Examples
+    --------
+    >>> from tempfile import TemporaryDirectory
+    >>> with TemporaryDirectory() as folder:
+    ...     path = f"{folder}/data.npy"
+    ...     np.save(path, np.repeat([255 * np.eye(4), 255 * np.eye(4)[::-1]], 4, axis=0))
+    ...     data, truth = problem(np.random.default_rng(0), path)
+    >>> true_changes([], truth)
+    array([0., 0., 0., 0., 1., 0., 0., 0.])
+    """
     return alarms(clean(truth)[1], truth)
 
 
 def accuracy(estimate: Sequence[int], truth: Clip) -> float:
-    """The share of frames that are rightly taken for a change or for none (equation 2.54)."""
+    """Return the share of frames that are rightly taken for a change or for none (equation 2.54).
+
+    Parameters
+    ----------
+    estimate : sequence of int
+        The frames, counted from 0, at which a method finds that a scene begins.
+    truth : Clip
+
+    Examples
+    --------
+    >>> from tempfile import TemporaryDirectory
+    >>> with TemporaryDirectory() as folder:
+    ...     path = f"{folder}/data.npy"
+    ...     np.save(path, np.repeat([255 * np.eye(4), 255 * np.eye(4)[::-1]], 4, axis=0))
+    ...     data, truth = problem(np.random.default_rng(0), path)
+    >>> float(accuracy([2], truth))
+    0.75
+    """
     return (alarms(estimate, truth) == true_changes(estimate, truth)).mean()
 
 
 def false_alarms(estimate: Sequence[int], truth: Clip) -> float:
-    """The number of alarms at other frames than the changes."""
-    return (alarms(estimate, truth) > true_changes(estimate, truth)).sum()
+    """Return the number of alarms at other frames than the changes.
+
+    Parameters
+    ----------
+    estimate : sequence of int
+        The frames, counted from 0, at which a method finds that a scene begins.
+    truth : Clip
+
+    Examples
+    --------
+    >>> from tempfile import TemporaryDirectory
+    >>> with TemporaryDirectory() as folder:
+    ...     path = f"{folder}/data.npy"
+    ...     np.save(path, np.repeat([255 * np.eye(4), 255 * np.eye(4)[::-1]], 4, axis=0))
+    ...     data, truth = problem(np.random.default_rng(0), path)
+    >>> false_alarms([2, 4], truth)
+    1
+    """
+    return int((alarms(estimate, truth) > true_changes(estimate, truth)).sum())
 
 
 def missed(estimate: Sequence[int], truth: Clip) -> float:
-    """The number of changes with no alarm at that very frame."""
-    return (alarms(estimate, truth) < true_changes(estimate, truth)).sum()
+    """Return the number of changes with no alarm at that very frame.
+
+    Parameters
+    ----------
+    estimate : sequence of int
+        The frames, counted from 0, at which a method finds that a scene begins.
+    truth : Clip
+
+    Examples
+    --------
+    >>> from tempfile import TemporaryDirectory
+    >>> with TemporaryDirectory() as folder:
+    ...     path = f"{folder}/data.npy"
+    ...     np.save(path, np.repeat([255 * np.eye(4), 255 * np.eye(4)[::-1]], 4, axis=0))
+    ...     data, truth = problem(np.random.default_rng(0), path)
+    >>> missed([5], truth)
+    1
+    """
+    return int((alarms(estimate, truth) < true_changes(estimate, truth)).sum())
 
 
 def scene_pictures(estimate: Any, truth: Clip, data: np.ndarray) -> np.ndarray:
-    """In colour: the clean frames before and at the first change (or the two ends), and the most corrupted one."""
+    """Return three frames in colour: those before and at the first change, and the most corrupted one.
+
+    Parameters
+    ----------
+    estimate : sequence of int
+        The frames, counted from 0, at which a method finds that a scene begins.
+    truth : Clip
+        If it has no change, its first and last frames are shown.
+    data : ndarray, (frame, row, column, colour)
+
+    Examples
+    --------
+    >>> from tempfile import TemporaryDirectory
+    >>> with TemporaryDirectory() as folder:
+    ...     path = f"{folder}/data.npy"
+    ...     np.save(path, np.repeat([255 * np.eye(4), 255 * np.eye(4)[::-1]], 4, axis=0))
+    ...     data, truth = problem(np.random.default_rng(0), path)
+    >>> scene_pictures([], truth, data).shape
+    (3, 4, 4, 3)
+    """
     video, changes = clean(truth)
     worst = np.argmax([np.count_nonzero(noisy != frame) for noisy, frame in zip(data, video, strict=True)])
     before, after = (changes[0] - 1, changes[0]) if changes else (0, -1)

@@ -20,11 +20,28 @@ _DRIFTS_A_DECADE = 20
 
 
 class SSCD:
-    """Finds changes in `frames`, (frame, ...), as a rise in the energy that lies outside a subspace.
+    """Finds changes in a sequence of frames, as a rise in the energy that lies outside a subspace.
 
-    The subspace is learnt from `history` frames, at the start and again from each alarm on; meanwhile there are
-    no alarms. `model` is "pca" (of the vectorised frames, with one rank), "hooi", "l1hooi", or "dta", which
-    goes on learning from every frame, with `forgetting`.
+    Parameters
+    ----------
+    frames : array_like, (frame, ...)
+    ranks : int or sequence of int
+        The subspace's rank in each mode of a frame. The model "pca" takes one.
+    model : {"pca", "hooi", "l1hooi", "dta"}
+        How the subspace is learnt. "pca" vectorises the frames, and "dta" goes on learning from every frame.
+    history : int
+        The subspace is learnt from this many frames, at the start and again from each alarm on. Meanwhile there
+        are no alarms.
+    forgetting : float
+        As in `DTA`.
+
+    Examples
+    --------
+    >>> detector = SSCD(np.repeat([[9.0, 0], [0, 9.0]], 6, axis=0), ranks=1, history=3)
+    >>> round(detector.residual(0, 6))
+    81
+    >>> list(detector.alarms(drift=detector.best_drift(changes=[6])))
+    [6]
     """
 
     def __init__(

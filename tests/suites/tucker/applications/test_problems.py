@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from sklearn.metrics import roc_auc_score
 
 from rbench import InputError
 from rbench.suites.tucker import hosvd, reconstruct
@@ -40,6 +41,7 @@ def test_training_images_get_the_stated_noise(rng, save):
     hit = noise.any(axis=(1, 2))
     found = hit.mean(), (noise[hit] > 0).mean(), np.sqrt(np.square(noise[noise > 0]).mean())
     assert found == pytest.approx((0.2, 0.5, 1000), rel=0.1) and (split.test == 100).all()
+    assert (faces.problem(rng, path, noisy=True, noise_variance=0)[0].train == 100).all()
     noise = faces.problem(rng, path, train=1000, noisy=True)[0].train - 100
     assert not noise[:5].any() and (noise[5:].mean(), noise[5:].var()) == pytest.approx((2, 5), rel=0.03)
 
@@ -67,6 +69,8 @@ def test_daily_maps_are_the_busiest_square_and_saturdays_are_scored(rng, save):
     scores = np.ones(14)
     scores[[4, 5, 13]], scores[days.known] = 0, np.nan
     assert pickups.flagged((scores, 0.5), week).tolist() == [1, 0, 0, 0, 0, 0.5, 0.5]
+    scored = (week <= 5) & ~np.isnan(scores)
+    assert pickups.auc((scores, 0.5), week) == pytest.approx(roc_auc_score(week[scored] < 5, scores[scored]))
     assert pickups.balanced_accuracy((scores, 0.5), week) == pytest.approx((0.5 + 0.8) / 2)
 
 

@@ -48,7 +48,9 @@ def test_distinct_faces_are_told_apart_and_claims_about_yale_are_not_tested(proj
     for name, face in zip(["yaleB02", "yaleB23"], files.pixels(2, 1, 20, 12), strict=True):
         files.write_images(project.folder / "others" / name, noisy(face, 12), "{}.pgm")
     results = run("faces", "./others", "problem.train=10", "vars.ranks=[4,3]", report=True)
-    assert (results.accuracy.sel(t=20, estimator=["svm", "dl1tucker", "dta"]) == 1).all()
+    assert (
+        results.accuracy.sel(t=20, noise_variance=[0, 5], estimator=["svm", "dl1tucker", "dta"]) == 1
+    ).all()
     assert verdicts(results) == {"not tested"}
     assert "Data: others" in (project.folder / results.attrs["out"] / "report/index.html").read_text("utf-8")
 
