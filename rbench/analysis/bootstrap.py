@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from rbench.analysis.sample import Reader
+from rbench.analysis.reader import Reader
+from rbench.analysis.sample import Sample
 from rbench.errors import InputError
-from rbench.store.view import Status
 
 REPLICATES = 400
 
@@ -24,23 +24,50 @@ def bootstrap_aggregate(
 ) -> xr.DataArray:
     """Apply a function to each method's values at each grid point, and to resamples of the realizations.
 
-    `function_at` takes a grid point's index on each axis and returns the function, which takes an array
-    (realizations, *the metric's axes) and returns one with the axes `dims`. The result has the axes
-    (replicate, estimator, *grid axes, *dims); replicate 0 is the estimate itself. Every method and point is
-    resampled with the same indices, so differences stay paired.
+    A run does this for each aggregate that is a function. Call it yourself to aggregate a selection. Every method
+    and point is resampled with the same indices, so differences stay paired. It holds all values of one method
+    and point in memory.
 
-    Where the function raises, the result is NaN and `attrs["error"]` holds the first message. If it
-    raises everywhere, so does this.
+    Parameters
+    ----------
+    results
+        What `rbench.run` or `rbench.load` returns, or any selection of it.
+    metric
+        Its name.
+    function_at
+        Takes a grid point's index on each axis, and returns the function. That takes an array (realizations, *the
+        metric's axes) and returns one with the axes `dims`.
+    dims, coords
+        The names and labels of the axes of the function's result.
+    replicates
+        The number of resamples.
+
+    Returns
+    -------
+    xarray.DataArray
+        Over (replicate, estimator, *grid axes, *dims). Replicate 0 is the estimate itself. Where the function
+        raises, the result is NaN and `attrs["error"]` holds the first message. If it raises everywhere, so does this.
+
+    Examples
+    --------
+    >>> import rbench, tempfile
+    >>> metric = rbench.Metric(max, aggregate=lambda values: values.max())
+    >>> study = rbench.Study(lambda rng: (rng.random(), 0), methods={"draw": float}, metrics={"x": metric})
+    >>> results = rbench.run(study, out=tempfile.mkdtemp(), cluster="serial", report=False, quiet=True)
+    >>> first = results.isel(realization=slice(10))
+    >>> first["x_replicates"] = bootstrap_aggregate(first, "x", lambda point: np.max)
+    >>> rbench.analysis.aggregate(first).value.item() == first.x.max().item()
+    True
     """
     reader = Reader(results, only=[str(label) for label in results["estimator"].values])
     sample = reader.sample(metric, raw=True)
     ids = sample.ids.values
     found: dict[tuple[int, ...], np.ndarray] = {}
     errors: list[Exception] = []
-    for method, *point in np.ndindex(reader.status.shape[:-1]):
+    for method, *point in np.ndindex(reader.cells.extent.shape):
         cell = (method, *point)
-        values = np.ascontiguousarray(np.moveaxis(sample.table.rows(np.asarray(ids[cell])), -1, 0))
-        usable = (reader.status[cell] == Status.OK) & ~np.isnan(values).reshape(len(values), -1).all(-1)
+        values = _by_realization(sample, np.asarray(ids[cell]))
+        usable = ~np.isnan(values).reshape(len(values), -1).all(-1)
         if not usable.any():
             continue
         function = function_at(dict(zip(reader.axes, point, strict=True)))
@@ -63,15 +90,27 @@ def bootstrap_aggregate(
     shape = (
         next(iter(found.values())).shape[1:] if found else tuple(len(coords.get(dim, [0])) for dim in dims)
     )
-    array = np.full((replicates + 1, *reader.status.shape[:-1], *shape), np.nan)
+    array = np.full((replicates + 1, *reader.cells.extent.shape, *shape), np.nan)
     for cell, rows in found.items():
         np.moveaxis(array, 0, len(cell))[cell] = rows
     labels = {dim: sample.ids[dim].values for dim in reader.dims}
     labels |= {
         dim: _labels(metric, dim, coords.get(dim), size) for dim, size in zip(dims, shape, strict=True)
     }
-    attrs = {"error": message} if errors else {}
+    # What it was computed from, so that a later selection is noticed.
+    sizes = {dim: reader.results.sizes[dim] for dim in ("realization", *sample.own) if dim not in dims}
+    attrs = {"sizes": sizes} | ({"error": message} if errors else {})
     return xr.DataArray(array, labels, ("replicate", *reader.dims, *dims), attrs=attrs)
+
+
+def _by_realization(sample: Sample, ids: np.ndarray) -> np.ndarray:
+    """Return (realizations, *ids.shape), with the same length at every point so that resamples pair."""
+    values = np.full((sample.length, ids.size), np.nan)
+    start = 0
+    for piece in sample.values(ids.ravel()):
+        values[start : start + piece.shape[-1]] = piece.T
+        start += piece.shape[-1]
+    return values.reshape(sample.length, *ids.shape)
 
 
 def _resample(

@@ -6,9 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 import xarray as xr
 
-from rbench.analysis.claim_syntax import Claim, Condition, Side
-from rbench.analysis.sample import Reader, Sample, load
+from rbench.analysis.claim_syntax import Condition, ParsedClaim, Side
+from rbench.analysis.reader import Reader
+from rbench.analysis.sample import Sample
 from rbench.analysis.selection import Absent, is_number, plain, select
+from rbench.analysis.stored import load
 from rbench.errors import did_you_mean
 from rbench.store.view import Status
 
@@ -40,19 +42,20 @@ class Pairing:
         ]
 
     @property
-    def fails(self) -> bool:
-        return any(sample.failures(ids).any() for sample, ids in self.sides)
+    def lacks_results(self) -> bool:
+        return any(sample.tally.missing[ids].any() for sample, ids in self.sides)
 
     @property
     def incomplete(self) -> bool:
         """Whether some point has no value, though the method applies there."""
-        empty = ((sample, np.unique(ids[sample.successes(ids) == 0])) for sample, ids in self.sides)
-        return any(
-            (sample.status_of(ids[:1000]) != Status.NOT_APPLICABLE).all(-1).any() for sample, ids in empty
-        )
+        for sample, ids in self.sides:
+            skipped = sample.cells.counts[..., Status.NOT_APPLICABLE].ravel()[ids // sample.width]
+            if ((sample.successes(ids) == 0) & (sample.tally.count[ids] == 0) & (skipped == 0)).any():
+                return True
+        return False
 
 
-def pairings_of(reader: Reader, claim: Claim) -> list[Pairing]:
+def pairings_of(reader: Reader, claim: ParsedClaim) -> list[Pairing]:
     minus = None if claim.minus is None else _position(reader, claim.minus)
     return [replace(pairing, minus=minus) for pairing in _pairings(reader, claim)]
 
@@ -63,7 +66,7 @@ def _position(reader: Reader, method: str | None) -> int:
     return reader.labels.index(method)
 
 
-def _pairings(reader: Reader, claim: Claim) -> Iterator[Pairing]:
+def _pairings(reader: Reader, claim: ParsedClaim) -> Iterator[Pairing]:
     metrics = [claim.metric, *(target.metric for target in claim.targets if isinstance(target, Side))]
     for name in metrics:
         if name not in reader.results or (
@@ -118,7 +121,7 @@ def _pairings(reader: Reader, claim: Claim) -> Iterator[Pairing]:
                         )
 
 
-def _trend(claim: Claim, method: str, sample: Sample, ids: xr.DataArray) -> Iterator[Pairing]:
+def _trend(claim: ParsedClaim, method: str, sample: Sample, ids: xr.DataArray) -> Iterator[Pairing]:
     axis = claim.axis
     if is_number(ids[axis].values.tolist()[0]):
         ids = ids.sortby(axis)

@@ -6,6 +6,7 @@ from typing import Any
 
 from rbench.analysis.selection import Absent, Vocabulary, as_list, bounds, is_number, keyed, names, one_of
 from rbench.errors import InputError
+from rbench.study.model import Claim
 
 RELATIONS = ("below", "above", "at_most", "at_least", "about", "between", "matches", "falls", "rises")
 _OPTIONS = {
@@ -13,7 +14,7 @@ _OPTIONS = {
     "factor": ("below", "above"),
     "tolerance": ("at_most", "at_least", "about"),
 }
-_KEYS = ("text", "method", "minus", "metric", "where", "over", "given", "untested", *RELATIONS, *_OPTIONS)
+_KEYS = tuple(Claim.__annotations__)
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class Side:
 
 
 @dataclass(frozen=True)
-class Claim:
+class ParsedClaim:
     metric: str
     methods: list[str]
     where: dict[str, Any]
@@ -57,7 +58,7 @@ def text_of(declaration: Any) -> str:
     return text
 
 
-def parse_claim(declaration: Any, vocabulary: Vocabulary) -> Claim:
+def parse_claim(declaration: Any, vocabulary: Vocabulary) -> ParsedClaim:
     """Raise InputError if the claim is malformed, and Absent if it is not about this run."""
     text_of(declaration)
     keys = keyed(declaration, _KEYS)
@@ -87,7 +88,7 @@ def parse_claim(declaration: Any, vocabulary: Vocabulary) -> Claim:
         if not targets:
             raise InputError(f"{relation} needs a target.")
     _check_given(keys.get("given", {}), vocabulary.config)
-    return Claim(
+    return ParsedClaim(
         metric, methods, where, relation, targets or [0.0], conditions, over, axis, keys.get("minus")
     )
 

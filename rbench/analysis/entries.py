@@ -5,10 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from rbench.analysis.sample import Reader, is_failure, load
+from rbench.analysis.reader import Reader
 from rbench.analysis.selection import plain
 from rbench.errors import InputError, did_you_mean
-from rbench.store.view import Status
 
 
 @dataclass(frozen=True)
@@ -18,7 +17,7 @@ class Entry:
     rows: np.ndarray  # its row, in a Sample without axes of its own, at each of the problem's grid points
     calls: int  # that ended in a value or a failure; copies along an axis count once
     failed: int
-    seconds: float  # the mean of its successful calls
+    seconds: float  # the mean of its successful calls on one type of CPU
 
     @property
     def failure_rate(self) -> float:
@@ -35,20 +34,19 @@ def point_axes(reader: Reader) -> list[str]:
 
 @np.errstate(all="ignore")
 def entries_of(reader: Reader) -> list[Entry]:
-    shape = reader.status.shape[:-1]
+    cells, timed = reader.cells, reader.timed[0]
+    shape = cells.extent.shape
     rows = np.arange(np.prod(shape)).reshape(shape)
     coords = {axis: reader.results[axis].values.tolist() for axis in reader.axes}
-    seconds = reader.results["seconds"].transpose(*reader.dims, "realization")
+    seconds = timed.total(reader.stored("seconds"), successes_only=True)
+    failed, ended, timed_calls = cells.failures, cells.failures + cells.successes, timed.successes
     entries = []
     for method in reader.chosen:
         index = reader.labels.index(method)
         takes = reader.info.methods[method].axes
         copies = tuple(position for position, axis in enumerate(reader.axes) if axis not in takes)
-        ok = reader.status[index] == Status.OK.value
-        failed = is_failure(reader.status[index]).any(copies, keepdims=True)
-        calls = np.count_nonzero(failed | ok.any(copies, keepdims=True), -1)
-        failures, successes = np.count_nonzero(failed, -1), np.count_nonzero(ok, -1)
-        total = np.sum(load(seconds[index]), -1, where=ok)
+        calls, failures = (part[index].max(copies, keepdims=True) for part in (ended, failed))
+        total, successes = seconds[index], timed_calls[index]
         own = [axis for axis in reader.axes if axis in reader.info.method_axes and axis in takes]
         for position in np.ndindex(*(len(coords[axis]) for axis in own)):
             at = dict(zip(own, position, strict=True))

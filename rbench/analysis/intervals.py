@@ -35,7 +35,7 @@ class Estimate:
 
 
 @np.errstate(all="ignore")
-def rate_interval(rate: np.ndarray, count: np.ndarray, alpha: float) -> tuple[np.ndarray, np.ndarray]:
+def wilson_interval(rate: np.ndarray, count: np.ndarray, alpha: float) -> tuple[np.ndarray, np.ndarray]:
     """Wilson's interval for a share, which has a width even if all or none succeed."""
     weight = special.ndtri(alpha / 2) ** 2 / count
     centre = (rate + weight / 2) / (1 + weight)
@@ -43,30 +43,49 @@ def rate_interval(rate: np.ndarray, count: np.ndarray, alpha: float) -> tuple[np
     return np.clip(centre - half, 0, rate), np.clip(centre + half, rate, 1)
 
 
-def order_statistic(ordered: np.ndarray, position: np.ndarray) -> np.ndarray:
-    """Return the sorted rows' values at `position`, counted from 0 and interpolated."""
-    position = np.clip(position, 0, ordered.shape[-1] - 1)
+@np.errstate(all="ignore")
+def clopper_pearson_interval(
+    rate: np.ndarray, trials: np.ndarray, alpha: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The exact binomial interval. `trials` need not be whole, as an effective sample size is not."""
+    events, others = rate * trials, (1 - rate) * trials
+    low = special.betaincinv(events, others + 1, alpha / 2)
+    high = special.betainccinv(events + 1, others, alpha / 2)
+    return np.where(rate == 0, 0, low), np.where(rate == 1, 1, high)
+
+
+@np.errstate(all="ignore")
+def order_statistic(central: np.ndarray, count: np.ndarray, rank: np.ndarray) -> np.ndarray:
+    """Return the value at `rank`, from 0 and interpolated. `central` holds those around rank (count - 1) // 2."""
+    position = np.clip(rank - (count - 1) // 2 + central.shape[-1] // 2, 0, central.shape[-1] - 1)
     below, above = (
-        np.take_along_axis(ordered, rounded(position).astype(int)[..., None], -1)[..., 0]
+        np.take_along_axis(central, rounded(position).astype(int)[..., None], -1)[..., 0]
         for rounded in (np.floor, np.ceil)
     )
     share = position % 1
     return np.where(below == above, below, (1 - share) * below + share * above)
 
 
-def median_interval(ordered: np.ndarray, count: np.ndarray, alpha: float) -> tuple[np.ndarray, np.ndarray]:
+def median_interval(central: np.ndarray, count: np.ndarray, alpha: float) -> tuple[np.ndarray, np.ndarray]:
     """The two order statistics that hold the median for any distribution; NaN if there are too few."""
     counts, index = np.unique(count, return_inverse=True)
     guess = np.floor((counts + special.ndtri(alpha / 2) * np.sqrt(counts)) / 2).astype(int)
     candidates = np.clip(guess[:, None] + np.arange(-3, 4), 0, counts[:, None])
-    valid = special.bdtr(candidates, counts[:, None], 0.5) <= alpha / 2
+    valid = _half_binomial_cdf(candidates, counts[:, None]) <= alpha / 2
     outside = np.where(valid, candidates, -1).max(-1)[index].reshape(count.shape)
-    low, high = order_statistic(ordered, outside), order_statistic(ordered, count - 1 - outside)
+    low, high = (order_statistic(central, count, rank) for rank in (outside, count - 1 - outside))
     return np.where(outside < 0, np.nan, low), np.where(outside < 0, np.nan, high)
 
 
-def median_se(ordered: np.ndarray, count: np.ndarray) -> np.ndarray:
+def median_se(central: np.ndarray, count: np.ndarray) -> np.ndarray:
     """The standard error that an interval of order statistics implies (Price and Bonett 2001)."""
     outside = np.maximum(np.round((count - 1) / 2 - np.sqrt(count)), 0).astype(int)
-    width = order_statistic(ordered, count - 1 - outside) - order_statistic(ordered, outside)
-    return width / (-2 * special.ndtri(special.bdtr(outside, count, 0.5)))
+    width = order_statistic(central, count, count - 1 - outside) - order_statistic(central, count, outside)
+    return width / (-2 * special.ndtri(_half_binomial_cdf(outside, count)))
+
+
+def _half_binomial_cdf(successes: np.ndarray, count: np.ndarray) -> np.ndarray:
+    """`special.bdtr` loses its accuracy at millions of trials."""
+    return np.where(
+        successes < count, special.betainc(np.maximum(count - successes, 1), successes + 1, 0.5), 1
+    )

@@ -7,25 +7,27 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from rbench.analysis.contest import Contest, blank_columns
+from rbench.analysis.comparison import Comparison, Rule, blank_columns
 from rbench.analysis.entries import Entry, baseline_of, entries_of, point_axes
-from rbench.analysis.sample import Reader, blocks
+from rbench.analysis.reader import Reader
 from rbench.analysis.summary import axis_column
 
 _FIRST = ["metric", "place", "estimator", "value", "se", "diff", "diff_low", "diff_high", "verdict", "failed"]
 _THEN = ["ratio", "ratio_low", "ratio_high", "win_rate", "low", "high", "count", "dominated"]
+_THEN += ["share", "distance", "misses"]
 OVERALL_COLUMNS = [*_FIRST, "failure_rate", "seconds", *_THEN, "points", "rule"]
 
 
 @dataclass(frozen=True)
 class Board:
-    """One metric's ranking. Each column has a row for each entry: the grid points, then the overall score."""
+    """One metric's ranking. Each column has a row for each entry: the grid points, then the overall value."""
 
     metric: str
     entries: list[Entry]
     points: pd.DataFrame
     columns: dict[str, np.ndarray]
-    rule: str  # single, geometric, mean or scaled: how grid points make the overall score
+    rule: Rule  # how grid points make the overall value
+    silent_points: int = 0  # at which every entry is 0 or round-off, and which therefore rank nothing
 
     def overall(self) -> pd.DataFrame:
         """Return the leaderboard, best first, indexed by position in `entries`."""
@@ -57,10 +59,36 @@ def leaderboard(
     only: Sequence[str] | None = None,
     metric: str | None = None,
 ) -> pd.DataFrame:
-    """Rank the methods over the whole grid, on `metric` or on each metric that has a better direction.
+    """Rank the methods over the whole grid.
 
-    `diff` (method minus baseline) and `ratio` are paired by realization, and their 95% intervals hold for
-    all methods together. `place` is 1 plus the number of methods that are clearly better.
+    Parameters
+    ----------
+    results
+        What `rbench.run` or `rbench.load` returns, or any selection of it.
+    baseline
+        The entry that the others are compared with. The default is the study's.
+    only
+        The methods to rank.
+    metric
+        The metric to rank on. The default is each one that has a better direction.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each metric and entry, best first. `value` combines the entry's own results over the grid by the
+        `rule`, and `share` is the part of its realizations that gave one. `diff` (entry minus baseline) and
+        `ratio` are paired by realization, and their 95% intervals hold for all entries together. For a metric with
+        a `near` target, `diff` is that of the `distance` from it. The `verdict` is against the baseline, and
+        `place` is 1 plus the number of entries that are clearly better.
+
+    Examples
+    --------
+    >>> import rbench, tempfile
+    >>> methods = {"whole": float, "half": lambda x: x / 2}
+    >>> study = rbench.Study(lambda rng: (rng.random(), 0), methods=methods, metrics={"error": max})
+    >>> results = rbench.run(study, out=tempfile.mkdtemp(), cluster="serial", report=False, quiet=True)
+    >>> leaderboard(results)[["place", "estimator", "ratio", "verdict"]].values.tolist()
+    [[1, 'half', 0.5, 'better'], [2, 'whole', 1.0, 'baseline']]
     """
     tables = [board.overall() for board in _boards(results, baseline, only, metric)]
     return pd.concat(tables, ignore_index=True)
@@ -73,7 +101,28 @@ def compare(
     only: Sequence[str] | None = None,
     metric: str | None = None,
 ) -> pd.DataFrame:
-    """Like `leaderboard`, at each grid point. The intervals hold for all methods and points together."""
+    """Rank the methods at each grid point.
+
+    Parameters
+    ----------
+    results, baseline, only, metric
+        As for `leaderboard`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each metric, grid point and entry, with the columns of `leaderboard`. The intervals of `diff` and
+        `ratio` hold for all entries and points together.
+
+    Examples
+    --------
+    >>> import rbench, tempfile
+    >>> methods = {"same": float, "squared": lambda x: x**2}
+    >>> study = rbench.Study(lambda rng, x: (x, 0), methods=methods, metrics={"error": max}, grid={"x": [0.5, 2]})
+    >>> results = rbench.run(study, out=tempfile.mkdtemp(), cluster="serial", report=False, quiet=True)
+    >>> compare(results).query("estimator == 'squared'")[["x", "verdict"]].values.tolist()
+    [[0.5, 'better'], [2.0, 'worse']]
+    """
     tables = [board.by_point() for board in _boards(results, baseline, only, metric)]
     return pd.concat(tables, ignore_index=True)
 
@@ -103,22 +152,33 @@ def board_of(reader: Reader, metric: str, entries: list[Entry], baseline: Entry 
         if axes
         else pd.DataFrame(index=[0])
     )
-    sample = reader.sample(metric).per_point()
-    rows = np.array([entry.rows for entry in entries], int).reshape(len(entries), len(points))
-    has_values = np.zeros(rows.size, bool)
-    for block in blocks(rows.size, sample.length):
-        has_values[block] = ~np.isnan(sample.table.rows(rows.ravel()[block])).all(-1)
-    scored = np.asarray(has_values.reshape(rows.shape).any(-1))
-    # A method that only ever failed is listed last. One to which the metric does not apply is not listed.
-    lost = (sample.successes(rows).sum(-1) == 0) & (sample.failures(rows).sum(-1) > 0)
-    contest = Contest(sample, rows[scored])
+    sample = reader.sample(metric)
+    info = sample.metric
+    # Averaging a realization first would let errors cancel, or leave out the indices at which it has no result.
+    if (
+        sample.own
+        and info.finite
+        and info.better != "near"
+        and info.aggregate in ("mean", "rms", "median", "rate")
+    ):
+        sample = sample.pooled()
+    rows = np.array([entry.rows for entry in entries], int).reshape(len(entries), len(points), 1)
+    rows = rows * sample.width + np.arange(sample.width)
+    scored = sample.tally.count[rows].any((1, 2))
+    # A method that never gave a result is listed last. One to which the metric does not apply is not listed.
+    lost = ~scored & sample.tally.missing[rows].any((1, 2))
+    if info.better == "none":
+        lost &= sample.tally.failed[rows].any((1, 2))
+    comparison = Comparison(sample, rows[scored])
     field = [entry for entry, has in zip(entries, scored, strict=True) if has]
-    columns = contest.run(next((index for index, entry in enumerate(field) if entry is baseline), None))
+    columns = comparison.run(next((index for index, entry in enumerate(field) if entry is baseline), None))
     losers = [entry for entry, has in zip(entries, lost, strict=True) if has]
     tail = blank_columns(len(losers), len(points))
-    tail["failed"][:, :-1] = sample.failures(rows[lost])
-    if field and sample.metric.better != "none":
+    tail["failed"][:, :-1] = sample.tally.failed[rows[lost]].max(-1)
+    tail["share"][:] = 0
+    if field and info.better != "none":
         tail["place"][:] = len(field) + 1
     tail["verdict"][[entry is baseline for entry in losers]] = "baseline"
     columns = {name: np.concatenate([column, tail[name]]) for name, column in columns.items()}
-    return Board(metric, field + losers, points, columns, contest.rule)
+    silent = len(points) - int(np.count_nonzero(comparison.weights))
+    return Board(metric, field + losers, points, columns, comparison.rule, silent)

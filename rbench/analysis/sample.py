@@ -1,10 +1,7 @@
-"""Results as rows of realizations, the form in which every statistic takes them."""
+"""One metric's results as rows of realizations, the form in which every statistic takes them."""
 
-import itertools
 import math
-import tempfile
-import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -12,250 +9,299 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from rbench.errors import InputError, did_you_mean
-from rbench.store.view import FAILURES, MetricInfo, Status, describe
+from rbench.analysis import batches
+from rbench.analysis.aggregates import from_replicates, influence_of
+from rbench.analysis.batches import Table, blocks
+from rbench.analysis.influence import InfluenceFunction
+from rbench.analysis.stored import Cells
+from rbench.store.view import MetricInfo, Status, StudyInfo, is_failure
 
-MEMORY_VALUES = 2**24  # a larger table lives in a temporary file
-READ_VALUES = 2**22  # read from the store at a time
-BLOCK_VALUES = 2**18  # worked on at a time; small enough for the processor's cache
-SECONDS = MetricInfo(range=[0.0, None], timing=True)
-
-
-class Table:
-    """A float array that is kept in a temporary file if it is large.
-
-    The store is chunked across realizations, but a median or a paired difference needs all of a row. Copying
-    once makes the time linear in the realizations, and mapping the file anew at each access keeps it out of
-    this process's memory.
-    """
-
-    def __init__(self, shape: tuple[int, ...]) -> None:
-        self.shape = shape
-        self._memory = np.empty(shape) if math.prod(shape) <= MEMORY_VALUES else None
-        if self._memory is None:
-            self._file = tempfile.TemporaryFile(prefix="rbench-")  # noqa: SIM115
-            self._file.truncate(8 * math.prod(shape))
-            weakref.finalize(self, self._file.close)
-
-    def _array(self) -> np.ndarray:
-        if self._memory is not None:
-            return self._memory
-        return np.asarray(np.memmap(self._file, dtype=float, mode="r+", shape=self.shape))
-
-    def __setitem__(self, key: Any, values: np.ndarray) -> None:
-        self._array()[key] = values
-
-    def rows(self, ids: np.ndarray) -> np.ndarray:
-        """Return a copy of the rows with these flat indices."""
-        return self._array().reshape(math.prod(self.shape[:-1]), self.shape[-1])[ids]
+FEW = 5  # realizations
+SPREADS = ("sd", "empirical_se", "se_error")
 
 
-def blocks(count: int, values_each: int) -> Iterator[slice]:
-    """Split `count` items into slices of a size to work on."""
-    step = max(1, BLOCK_VALUES // max(1, values_each))
-    return (slice(start, start + step) for start in range(0, count, step))
+@dataclass(frozen=True)
+class Tally:
+    """What each row of a Sample holds, by flat index. A rate's values are its realizations' own ratios."""
+
+    count: np.ndarray
+    missing: np.ndarray  # realizations that ran and gave no value, where the method applies at all
+    failed: np.ndarray  # those of them that are failures
+    events: np.ndarray  # values above 0
+    zeros: np.ndarray
+    ones: np.ndarray
+    least: np.ndarray
+    most: np.ndarray
+    weight: np.ndarray  # the total of the second part, such as a rate's trials
 
 
 @dataclass(frozen=True)
 class Sample:
     """One metric's values, NaN where there is none.
 
-    For an aggregate that is a function, a row holds the estimate and then its bootstrap replicates.
+    A row belongs to a method, a grid point and an index on the metric's own axes. For an aggregate that is a
+    function, it holds the estimate and then its bootstrap replicates.
     """
 
     metric: MetricInfo
+    info: StudyInfo
     ids: xr.DataArray  # the row of each (estimator, *grid axes, *own axes)
     own: list[str]
-    table: Table
-    status: np.ndarray  # (estimators x grid points, realizations)
+    cells: Cells
+    # read(ids, stop, size) yields arrays (*ids.shape, parts, realizations) in the spans of `batches.spans`.
+    read: Callable[[np.ndarray, int, int], Iterator[np.ndarray]]
+    groups: Sequence[np.ndarray]  # rows that are cheap to read together; they cover all
+    piece: int  # the `size` at which such a group fits the processor's cache
+    source: Sample | None = (
+        None  # the values from which a function's replicates were made, if any are missing
+    )
 
     @property
     def length(self) -> int:
-        return self.table.shape[-1]
+        return self.cells.length
 
     @property
-    def rows_per_point(self) -> int:
-        return math.prod(self.ids.sizes[dim] for dim in self.own)
+    def resampled(self) -> bool:
+        return self.metric.aggregate == "function"
 
-    def status_of(self, ids: np.ndarray) -> np.ndarray:
-        return self.status[ids // self.rows_per_point]
-
-    def failed(self, ids: np.ndarray) -> np.ndarray:
-        return is_failure(self.status_of(ids))
-
-    def successes(self, ids: np.ndarray) -> np.ndarray:
-        return self._counts[0][ids // self.rows_per_point]
-
-    def failures(self, ids: np.ndarray) -> np.ndarray:
-        return self._counts[1][ids // self.rows_per_point]
+    @property
+    def streamed(self) -> bool:
+        """Whether rows are too long to hold, and so are read from the store in pieces."""
+        return self.length > batches.SINGLES and not self.resampled
 
     @cached_property
-    def is_rate(self) -> bool:
-        """Whether the metric counts events. One that is always 0 may be an exact result, unless its range says so."""
-        ids, happens = self.ids.values.ravel(), list(self.metric.range) == [0, 1]
-        for block in blocks(len(ids), self.length):
-            values = self.table.rows(ids[block])
-            ones = values == 1
-            if not (ones | (values == 0) | np.isnan(values)).all():
-                return False
-            happens |= bool(ones.any())
-        return happens
+    def terms(self) -> int:
+        """About how many terms a row's influence function has."""
+        return 400 if self.resampled else batches.batch_count(self.length)
+
+    @cached_property
+    def width(self) -> int:
+        """The number of rows for each method and grid point."""
+        return math.prod(self.ids.sizes[dim] for dim in self.own)
+
+    @cached_property
+    def _by_point(self) -> dict[str, np.ndarray]:
+        return {
+            name: np.ravel(getattr(self.cells, name)) for name in ("ran", "successes", "failures", "extent")
+        }
+
+    def ran(self, ids: np.ndarray) -> np.ndarray:
+        return self._by_point["ran"][ids // self.width]
+
+    def successes(self, ids: np.ndarray) -> np.ndarray:
+        return self._by_point["successes"][ids // self.width]
+
+    def extent(self, ids: np.ndarray) -> np.ndarray:
+        return self._by_point["extent"][ids // self.width]
+
+    def stop(self, ids: np.ndarray) -> int:
+        """How many realizations to read for these rows."""
+        return int(self.extent(ids).max(initial=1)) if self.streamed else self.length
+
+    def values(self, ids: np.ndarray) -> Iterator[np.ndarray]:
+        """Yield the rows' values in pieces (*ids.shape, realizations). A rate gives events over trials."""
+        return map(self.single, self.read(ids, self.stop(ids), self.piece))
+
+    @np.errstate(all="ignore")
+    def single(self, piece: np.ndarray) -> np.ndarray:
+        return piece[..., 0, :] / piece[..., 1, :] if self.metric.aggregate == "rate" else piece[..., 0, :]
+
+    def status(self, ids: np.ndarray, stop: int, size: int) -> Iterator[np.ndarray]:
+        if self.streamed:
+            return self.cells.pieces(ids // self.width, stop, size)
+        return iter([self.cells.head.reshape(-1, self.length)[ids // self.width]])
+
+    def lacks(self, piece: np.ndarray, status: np.ndarray) -> np.ndarray:
+        """Return where a cell has run and given no value. The padding of a short trace does not count."""
+        padded = self.own and self.metric.finite
+        return np.isnan(piece[..., 0, :]) & (status > (Status.OK if padded else Status.NOT_RUN).value)
+
+    @property
+    def tally(self) -> Tally:
+        return self._scanned[0]
+
+    def influence(self, ids: np.ndarray) -> InfluenceFunction:
+        """Aggregate each row's own values."""
+        if kept := self._scanned[1]:
+            arrays: dict[str, Any] = {name: table[ids] for name, table in kept.items()}
+            return InfluenceFunction(aggregate=self.metric.aggregate, **arrays)
+        if self.resampled:
+            return from_replicates(next(self.read(ids, 0, 0)), self.tally.count[ids])
+        return influence_of(
+            lambda: self.read(ids, self.length, self.piece), self.metric.aggregate, self.length
+        )
+
+    @cached_property
+    def _scanned(self) -> tuple[Tally, dict[str, Any]]:
+        """Read every row once. Keep the influence functions, unless they are many and cheap to make again."""
+        size = self.ids.size
+        count, missing, failed, *others = np.zeros((6, size), int)
+        tally = Tally(count, missing, failed, *others, *np.full((2, size), np.nan), np.zeros(size))  # type: ignore[call-arg]
+        kept: dict[str, Any] = {}
+        for ids in self.groups:
+            passes = [self._counted(ids, tally)]
+            if self.streamed or not (self.own or self.resampled):
+
+                def pieces(ids: np.ndarray = ids, passes: list[Any] = passes) -> Iterator[np.ndarray]:
+                    return passes.pop() if passes else self.read(ids, self.stop(ids), self.piece)
+
+                for name, part in influence_of(pieces, self.metric.aggregate, self.length).arrays.items():
+                    if name not in kept:
+                        shape = (size, *part.shape[1:])
+                        kept[name] = Table(shape) if part.ndim > 1 else np.empty(shape, part.dtype)
+                    kept[name][ids] = part
+            for _ in passes.pop() if passes else ():
+                pass
+        everything = np.arange(size)
+        if self.resampled:
+            self._count_realizations(tally, everything)
+        # A metric that gives None, or a method that does not apply at a point, lacks nothing there.
+        unconverged = (self.successes(everything) > 0) & (not self.metric.finite)
+        missing *= (count > 0) | (failed > 0) | unconverged
+        return tally, kept
+
+    def _counted(self, ids: np.ndarray, tally: Tally) -> Iterator[np.ndarray]:
+        """Yield the rows' pieces, and add each to the tally on the way."""
+        stop = self.stop(ids)
+        for piece, status in zip(
+            self.read(ids, stop, self.piece), self.status(ids, stop, self.piece), strict=True
+        ):
+            values = self.single(piece)
+            least, most = values.min(-1), values.max(-1)
+            tally.count[ids] += piece.shape[-1]
+            if incomplete := np.isnan(least).any():
+                least, most = np.fmin.reduce(values, -1), np.fmax.reduce(values, -1)
+                tally.count[ids] -= _count(np.isnan(piece[..., 0, :]))
+            if incomplete and not self.resampled:
+                lacks = self.lacks(piece, status)
+                tally.missing[ids] += _count(lacks)
+                tally.failed[ids] += _count(lacks & is_failure(status))
+            tally.least[ids], tally.most[ids] = (
+                np.fmin(tally.least[ids], least),
+                np.fmax(tally.most[ids], most),
+            )
+            tally.events[ids] += _count(values > 0)
+            if (least <= 0).any():
+                tally.zeros[ids] += _count(values == 0)
+            if (most == 1).any():
+                tally.ones[ids] += _count(values == 1)
+            if piece.shape[-2] > 1:
+                tally.weight[ids] += (np.nansum if incomplete else np.sum)(piece[..., 1, :], -1)
+            yield piece
+
+    def _count_realizations(self, tally: Tally, ids: np.ndarray) -> None:
+        """Replace the counts of replicates by those of the realizations behind them."""
+        count = self.successes(ids)
+        if self.source is not None:
+            theirs, points = self.source.tally, ids // self.width
+            count, tally.missing[:], tally.failed[:] = (
+                reduce(part.reshape(-1, self.source.width), -1)[points]
+                for reduce, part in (
+                    (np.max, theirs.count),
+                    (np.min, theirs.missing),
+                    (np.min, theirs.failed),
+                )
+            )
+        count = np.where(tally.count > 0, count, 0)
+        tally.zeros[:] = tally.zeros * count // np.maximum(tally.count, 1)
+        tally.count[:] = count
+
+    @np.errstate(all="ignore")
+    def share(self, ids: np.ndarray) -> np.ndarray:
+        """The share of the realizations that ran which gave a value."""
+        return self.tally.count[ids] / self.ran(ids)
+
+    def scarce(self, ids: np.ndarray) -> np.ndarray:
+        """Whether a row counts rare events, as a bit error rate does at a high SNR, and has met too few of them."""
+        zeros = self.tally.zeros[ids]
+        events = self.tally.count[ids] - zeros
+        return (events < FEW) & (zeros > 9 * events)
+
+    def nonnegative(self, ids: np.ndarray) -> np.ndarray:
+        """Whether a row's aggregate cannot be below 0, so that a ratio of two means something."""
+        if self.metric.aggregate in SPREADS:
+            return np.full(ids.shape, self.metric.aggregate != "se_error")
+        return ~(self.tally.least[ids] < 0)
+
+    def target(self, ids: np.ndarray) -> np.ndarray:
+        """The best value of a metric that has `near`."""
+        if self.metric.target_axis is None:
+            return np.full(ids.shape, self.metric.target, float)
+        targets = self.ids[self.metric.target_axis].broadcast_like(self.ids).transpose(*self.ids.dims)
+        return targets.values.astype(float).ravel()[ids]
+
+    @cached_property
+    def is_binary(self) -> bool:
+        """Whether all values are 0 or 1. A metric that is always 0 may be exact, unless its range says otherwise."""
+        tally = self.tally
+        happens = list(self.metric.range) == [0, 1] or tally.ones.any()
+        return bool(happens and (tally.zeros + tally.ones == tally.count).all())
 
     @cached_property
     def largest(self) -> float:
         """The largest finite value of any method at any point, or 0."""
-        ids = self.ids.values.ravel()
-        parts = (self.table.rows(ids[block]) for block in blocks(len(ids), self.length))
-        return max(float(values.max(where=np.isfinite(values), initial=0)) for values in parts)
+        return float(self.tally.most.max(where=np.isfinite(self.tally.most), initial=0))
 
     @cached_property
-    def _counts(self) -> tuple[np.ndarray, np.ndarray]:
-        return np.count_nonzero(self.status == Status.OK.value, -1), np.count_nonzero(
-            is_failure(self.status), -1
-        )
-
     @np.errstate(all="ignore")
-    def per_point(self) -> Sample:
-        """Average each realization over the metric's own axes (its squares, for an RMS)."""
-        if not self.own:
-            return self
-        points, width = len(self.status), self.rows_per_point
-        table = Table((points, self.length))
-        power = 2 if self.metric.aggregate == "rms" else 1
-        for block in blocks(points, width * self.length):
-            first = np.arange(*block.indices(points))[:, None] * width
-            total, count = np.zeros((2, len(first), self.length))
-            for part in blocks(width, len(first) * self.length):
-                values = self.table.rows(first + np.arange(*part.indices(width)))
-                present = ~np.isnan(values)
-                total += (values**power).sum(1, where=present)
-                count += present.sum(1)
-            table[block] = (total / count) ** (1 / power)
-        return replace(self, ids=_row_ids(self.ids, self.ids.dims[: -len(self.own)]), own=[], table=table)
+    def design_effects(self) -> np.ndarray:
+        """For each row of a rate, how many trials are worth one independent trial. NaN if nothing shows it.
 
+        A row with few events cannot show how they cluster. It takes at least the average over the method's rows
+        that differ from it in numbers alone, such as the SNR, or failing that over all of its rows, or all rows.
+        """
+        tally, own = self.tally, np.empty(self.ids.size)
+        for block in blocks(self.ids.size, self.terms):
+            ids = np.arange(self.ids.size)[block]
+            rate = self.influence(ids)
+            own[block] = rate.se**2 * tally.weight[ids] / (rate.value * (1 - rate.value))
+        events = np.minimum(tally.count - tally.zeros, tally.count - tally.ones)
+        weights = np.where(np.isfinite(own), np.minimum(events, 2 * FEW), 0).reshape(self.ids.shape)
+        weighted = np.where(weights > 0, weights * own.reshape(self.ids.shape), 0)
+        every = tuple(range(self.ids.ndim))
+        numeric = tuple(axis for axis in every[1:] if self.ids[self.ids.dims[axis]].dtype.kind in "iuf")
+        typical = np.full(self.ids.shape, np.nan)
+        for axes in (numeric, every[1:], every):
+            average = weighted.sum(axes, keepdims=True) / weights.sum(axes, keepdims=True)
+            typical = np.where(np.isnan(typical), average, typical)
+        return np.where(events < 2 * FEW, np.fmax(own, typical.ravel()), own)
 
-def is_failure(status: np.ndarray) -> np.ndarray:
-    return (status >= min(FAILURES).value) & (status <= max(FAILURES).value)
+    def pooled(self) -> Sample:
+        """Average each realization over the metric's own axes (its squares, for an RMS; a rate's are summed)."""
+        width, power = self.width, 2 if self.metric.aggregate == "rms" else 1
 
-
-class Reader:
-    """A Dataset of results, with its status read once so that all statistics see the same moment of a run."""
-
-    def __init__(
-        self, results: xr.Dataset, only: Sequence[str] | None = None, baseline: str | None = None
-    ) -> None:
-        self.info = describe(results)
-        for dim in ("estimator", "realization"):
-            if dim not in results.dims:
-                results = results.expand_dims(dim)
-        self.axes = [axis for axis in self.info.axes if axis in results.dims]
-        self.dims = ["estimator", *self.axes]
-        stored = [str(label) for label in results["estimator"].values]
-        labels = [label for label in self.info.methods if label in stored]
-        only = [only] if isinstance(only, str) else only
-        for label in only or []:
-            if label not in labels:
-                raise InputError(
-                    f"only: there is no method {label!r}. The results have {', '.join(labels)}."
-                    + did_you_mean(label, labels)
-                )
-        self.current = [label for label in labels if self.info.methods[label].current]
-        self.chosen = [label for label in labels if label in (only or self.current) or label == baseline]
-        self.labels = [label for label in labels if label in self.chosen or label in self.current]
-        if self.labels != stored:
-            results = results.isel(estimator=[stored.index(label) for label in self.labels])
-        status = load(results["status"].transpose(*self.dims, "realization"))
-        started = np.flatnonzero(status.any(tuple(range(len(self.dims)))))
-        self.length = results.sizes["realization"]  # asked for; the status ends with the last that has run
-        length = started[-1] + 1 if len(started) else 1
-        self.status = status[..., :length]
-        self.results = results.isel(realization=slice(length))
-        self._recent: dict[tuple[str, bool], Sample] = {}
-
-    @property
-    def metrics(self) -> list[str]:
-        return [name for name in self.info.metrics if name in self.results]
-
-    def metric(self, name: str) -> MetricInfo:
-        if name not in self.metrics and name != "seconds":
-            raise InputError(
-                f"there is no metric {name!r}. The results have {', '.join(self.metrics)}."
-                + did_you_mean(name, self.metrics)
+        @np.errstate(all="ignore")
+        def pool(piece: np.ndarray) -> np.ndarray:
+            piece = np.square(piece) if power == 2 else piece
+            total, count = piece.sum(-3), np.asarray(width)
+            if np.isnan(total).any():
+                total, count = np.nansum(piece, -3), np.count_nonzero(~np.isnan(piece), -3)
+            return (
+                total * (count / count) if self.metric.aggregate == "rate" else (total / count) ** (1 / power)
             )
-        return self.info.metrics.get(name, SECONDS)
 
-    def sample(self, name: str, *, raw: bool = False) -> Sample:
-        """Read a metric: a function's replicates, the magnitudes for an RMS, or with `raw` the stored values."""
-        aggregate = self.metric(name).aggregate
-        resampled, magnitudes = aggregate == "function" and not raw, aggregate == "rms" and not raw
-        if (key := (name, resampled or magnitudes)) not in self._recent:
-            self._recent.clear()
-            self._recent[key] = self._replicates(name) if resampled else self._values(name, magnitudes)
-        return self._recent[key]
+        def read(ids: np.ndarray, stop: int, size: int) -> Iterator[np.ndarray]:
+            return map(pool, self.read(ids[..., None] * width + np.arange(width), stop, size))
 
-    def _values(self, name: str, magnitudes: bool) -> Sample:
-        metric = self.metric(name)
-        array = self.results[name].transpose(*self.dims, "realization", ...)
-        lead = len(self.dims)
-        table = Table((*array.shape[:lead], *array.shape[lead + 1 :], array.shape[lead]))
-        for slab in _slabs(array, lead + 1):
-            values = np.moveaxis(load(array[slab]), lead, -1)
-            values = np.abs(values) if magnitudes else values
-            if metric.pad == "last":
-                values = hold_last(values, range(lead, values.ndim - 1))
-            usable = self.status[slab] == Status.OK.value
-            if not usable.all():
-                values = np.where(np.expand_dims(usable, tuple(range(lead, values.ndim - 1))), values, np.nan)
-            table[*slab[:lead], ..., slab[lead]] = values
-        if metric.aggregate == "function":
-            metric = replace(metric, aggregate="mean")
-        return self._sample(metric, array.isel(realization=0, drop=True), table)
-
-    def _replicates(self, name: str) -> Sample:
-        if f"{name}_replicates" in self.results:
-            array = self.results[f"{name}_replicates"]
+        ids = row_ids(self.ids, self.ids.dims[: -len(self.own)])
+        points = np.arange(ids.size)
+        if self.streamed:
+            groups = [np.unique(group // width) for group in self.groups]
         else:
-            array = xr.full_like(self.results["status"].isel(realization=[0]), np.nan, dtype=float)
-            array = array.rename(realization="replicate")
-        array = array.transpose(*self.dims, ..., "replicate")
-        table = Table(array.shape)
-        for slab in _slabs(array, len(self.dims)):
-            table[slab] = load(array[slab])
-        return self._sample(self.metric(name), array.isel(replicate=0, drop=True), table)
-
-    def _sample(self, metric: MetricInfo, layout: xr.DataArray, table: Table) -> Sample:
-        own = [str(dim) for dim in layout.dims[len(self.dims) :]]
-        status = self.status.reshape(-1, self.status.shape[-1])
-        return Sample(metric, _row_ids(layout, layout.dims), own, table, status)
+            groups = [points[block] for block in blocks(ids.size, width * self.length)]
+        return replace(self, ids=ids, own=[], read=read, groups=groups)
 
 
-def load(array: xr.DataArray) -> np.ndarray:
-    """Read in this process, also when a Dask cluster is the default scheduler."""
-    return np.asarray(array.variable.compute(scheduler="threads", num_workers=2))
+def _count(mask: np.ndarray) -> np.ndarray:
+    """Count along the last axis. NumPy counts a whole array many times faster than it does along an axis."""
+    if mask.shape[-1] < 2000:
+        return np.count_nonzero(mask, -1)
+    return np.array([np.count_nonzero(row) for row in mask])
 
 
-def hold_last(values: np.ndarray, axes: Sequence[int]) -> np.ndarray:
-    """Replace the NaN that pad the end of each trace by its last value."""
-    for axis in axes:
-        traces = np.moveaxis(values, axis, -1)
-        steps = np.arange(traces.shape[-1])
-        last = np.where(np.isnan(traces), 0, steps).max(-1, keepdims=True, initial=0)
-        values = np.moveaxis(np.take_along_axis(traces, np.minimum(steps, last), -1), -1, axis)
-    return values
-
-
-def _row_ids(layout: xr.DataArray, dims: Sequence[Any]) -> xr.DataArray:
+def row_ids(layout: xr.DataArray, dims: Sequence[Any]) -> xr.DataArray:
+    """Number the rows, in the order of `dims`."""
     shape = [layout.sizes[dim] for dim in dims]
-    coords = {dim: layout[dim].values for dim in dims}
-    return xr.DataArray(np.arange(math.prod(shape)).reshape(shape), coords, dims)
-
-
-def _slabs(array: xr.DataArray, lead: int) -> Iterator[tuple[slice, ...]]:
-    """Cover the first `lead` dimensions with slabs of whole chunks."""
-    steps = [max(1, *sizes) for sizes in array.chunks[:lead]] if array.chunks else [1] * lead
-    for axis in reversed(range(lead)):
-        room = READ_VALUES // max(1, math.prod(steps) * math.prod(array.shape[lead:]))
-        steps[axis] = max(1, min(array.shape[axis], steps[axis] * max(1, room)))
-    starts = (range(0, size, step) for size, step in zip(array.shape, steps, strict=False))
-    for corner in itertools.product(*starts):
-        yield tuple(slice(start, start + step) for start, step in zip(corner, steps, strict=True))
+    return xr.DataArray(
+        np.arange(math.prod(shape)).reshape(shape), {dim: layout[dim].values for dim in dims}, dims
+    )

@@ -23,22 +23,37 @@ if TYPE_CHECKING:
 
 
 def stopping_rule(bound: BoundStudy, options: Options, out: Path) -> StoppingRule | None:
-    precision = options.precision
-    if precision is None:
+    """Return the rule for `precision`, `events` and `floor`, or None if the run has none of them."""
+    precision, events, floor = options.precision, options.events, options.floor
+    if not (precision or events or floor):
         return None
+    from rbench.analysis.reader import Reader
+    from rbench.analysis.stopping import has_enough
+
+    def everywhere_but(axes: set[str], done: xr.DataArray) -> np.ndarray:
+        """Whether all of the points that differ in none of `axes` are done, for each point."""
+        together = done.all([name for name in bound.grid.axes if name not in axes])
+        return np.ravel(together.broadcast_like(done).transpose(*bound.grid.axes).values)
 
     def finished(realizations: int) -> np.ndarray:
         with reading(out):
             results = load(out, latest=True, lazy=True).isel(realization=slice(realizations))
             if (primary := next(iter(bound.metrics))) in bound.aggregates:
                 results = results.drop_vars(f"{primary}_replicates", errors="ignore")
-                with suppress(InputError):  # it may need more realizations; the end of the run reports it
-                    results[f"{primary}_replicates"] = _bootstrap(bound, results, primary)
-            precise = analysis.precise_enough(results, precision)
-        # Points that share their data stop together, so that they stay paired.
-        together = precise.all([name for name in bound.grid.axes if name not in bound.problem.axes])
-        stops = realizations * np.ravel(together.broadcast_like(precise).transpose(*bound.grid.axes).values)
-        return np.tile(stops, (len(bound.methods), 1))
+                # It may need more realizations; the end of the run reports it.
+                with suppress(InputError):
+                    if precision or floor:
+                        results[f"{primary}_replicates"] = _bootstrap(bound, results, primary)
+            reader = Reader(results)
+            done = has_enough(reader, precision=precision, events=events, floor=floor)
+            # Under `precision`, points that share their data stop together, so that they stay paired.
+            point = everywhere_but(bound.problem.axes, done.all("estimator") & reader.cells.ran.any(0))
+            stops = np.tile(point, (len(bound.methods), 1))
+            if events or floor:
+                alone = has_enough(reader, events=events, floor=floor)
+                for row, name in enumerate(bound.methods):
+                    stops[row] |= everywhere_but(bound.method_axes(name), alone.sel(estimator=name))
+        return realizations * stops
 
     return StoppingRule(analysis.checkpoints(bound.realizations), finished)
 

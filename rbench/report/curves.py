@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 import xarray as xr
 
-from rbench.analysis.sample import load
 from rbench.analysis.selection import Absent
+from rbench.analysis.stored import load
 from rbench.report.labels import joined
 from rbench.report.panels import Curve, Facets, Guide, Panel, at, is_numeric, labels_of, product
 from rbench.report.plotter import Labels, Plotter, Point

@@ -25,7 +25,7 @@ class _Spread(Plotter):
     def _values(self, point: Point) -> tuple[np.ndarray, float]:
         """The sorted values at a point, and their share of the realizations that ran."""
         sample, row = self.samples[point["metric"]], at(self.rows[point["metric"]], point).values
-        values = sample.table.rows(row)  # SHIM
+        values = np.concatenate([*sample.values(row.ravel())], -1)  # SHIM
         share = self.summaries.get(point["metric"], {}).get("share")
         known = share is not None and set(share.dims) <= point.keys()  # an aggregate may have axes of its own
         return np.sort(values[~np.isnan(values)]), float(

@@ -1,25 +1,38 @@
 """Everything that a report says, worked out once."""
 
+import json
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from rbench.analysis.claims import claim_table, judge_claim
 from rbench.analysis.entries import Entry, baseline_of, entries_of
-from rbench.analysis.precision import within
 from rbench.analysis.ranking import Board, board_of, ranked_metrics
-from rbench.analysis.sample import Reader, load
-from rbench.analysis.selection import Vocabulary, as_list
+from rbench.analysis.reader import Reader
+from rbench.analysis.selection import Vocabulary, as_list, plain
+from rbench.analysis.stopping import has_enough
 from rbench.analysis.summary import Summary, summary_of
 from rbench.errors import did_you_mean
 from rbench.report.labels import Names
 from rbench.report.wording import counted
-from rbench.store.view import Status, StudyInfo
+from rbench.store.view import StudyInfo
+
+
+@dataclass(frozen=True)
+class Choice:
+    """A value that `tune` chose."""
+
+    estimator: str
+    axis: str
+    value: Any
+    at: dict[str, Any]  # the grid point, or as much of it as the choice depends on
+    edge: bool  # it is the axis's least or largest value, so a better one may lie beyond
 
 
 @dataclass(frozen=True)
@@ -33,6 +46,8 @@ class Report:
     claims: pd.DataFrame
     extent: str  # how many realizations and grid points
     warnings: list[str]
+    tuning: list[Choice]
+    binary: list[str]  # the metrics that are means of zeros and ones
 
     @property
     def page(self) -> Path:
@@ -58,11 +73,14 @@ def analyse(reader: Reader, folder: Path, baseline: str | None) -> Report:
     entries = entries_of(reader)
     base = baseline_of(reader, entries, baseline)
     vocabulary = Vocabulary(info)
-    summaries, boards, claims, imprecise = {}, {}, {}, []
+    summaries, boards, claims, remarks, binary = {}, {}, {}, [], []
     for name in reader.metrics:
-        summaries[name] = summary_of(reader.sample(name), reader.chosen)
-        if info.precision and name == reader.metrics[0]:
-            imprecise = _imprecise(reader, info.precision, summaries[name])
+        sample = reader.sample(name)
+        summaries[name] = summary_of(sample, reader.chosen)
+        binary += [name] * (sample.metric.aggregate == "mean" and sample.is_binary)
+        remarks += _doubts(reader, name, summaries[name])
+        if (info.precision or info.events or info.floor) and name == reader.metrics[0]:
+            remarks += _unfinished(reader, summaries[name])
         if name in ranked_metrics(reader):
             boards[name] = board_of(reader, name, entries, base)
         for number, claim in enumerate(info.claims):
@@ -72,53 +90,111 @@ def analyse(reader: Reader, folder: Path, baseline: str | None) -> Report:
         claims.get(number) or judge_claim(reader, vocabulary, claim)
         for number, claim in enumerate(info.claims)
     ]
-    planned = _planned(reader)
-    warnings = [*_progress(reader, planned), *imprecise, *_cautions(reader, summaries), *_misspelt(reader)]
+    choices = (Choice(**choice) for choice in json.loads(reader.results.attrs.get("tuning", "[]")))
+    tuning = [choice for choice in choices if choice.estimator in reader.chosen]
+    warnings = [*_progress(reader), *remarks, *_cautions(reader, summaries), *_misspelt(reader)]
+    warnings += [*_warned(reader), *_at_the_edge(Names(info), tuning), *_timed_apart(reader, entries)]
     return Report(
-        folder, info, entries, base, summaries, boards, claim_table(rows), _extent(reader, planned), warnings
+        folder,
+        info,
+        entries,
+        base,
+        summaries,
+        boards,
+        claim_table(rows),
+        _extent(reader),
+        warnings,
+        tuning,
+        binary,
     )
 
 
-def _planned(reader: Reader) -> np.ndarray:
-    """Return the number of realizations that each grid point is to have."""
-    shape = reader.status.shape[1:-1]
-    if "planned" not in reader.results:
-        return np.full(shape, reader.length)
-    planned = np.nan_to_num(load(reader.results["planned"].max("estimator").transpose(*reader.axes)))
-    return np.where(planned > 0, np.minimum(planned, reader.length), reader.length).astype(int)
-
-
-def _extent(reader: Reader, planned: np.ndarray) -> str:
-    least, most = int(planned.min()), int(planned.max())
+def _extent(reader: Reader) -> str:
+    planned = reader.planned[[reader.labels.index(method) for method in reader.chosen]]
+    least, most, points = int(planned.min()), int(planned.max()), planned[0].size
     text = (f"{least:,} to " if least < most else "") + counted(most, "realization")
-    text += f" at each of {planned.size:,} grid points" if planned.size > 1 else ""
+    text += f" at each of {points:,} grid points" if points > 1 else ""
     return text + (
         f", aiming at a precision of {100 * reader.info.precision:g}%" if reader.info.precision else ""
     )
 
 
-def _progress(reader: Reader, planned: np.ndarray) -> list[str]:
-    done = total = 0
-    for method in reader.chosen:
-        takes = reader.info.methods[method].axes
-        copies = tuple(position for position, axis in enumerate(reader.axes) if axis not in takes)
-        run = np.count_nonzero(reader.status[reader.labels.index(method)] != Status.NOT_RUN.value, -1)
-        done += int(np.minimum(run, planned).max(copies).sum())
-        total += int(planned.max(copies).sum())
+def _without_copies(reader: Reader, method: str, counts: np.ndarray) -> int:
+    """Sum a method's counts over the grid. Along an axis that it does not take, they count once."""
+    takes = reader.info.methods[method].axes
+    copies = tuple(position for position, axis in enumerate(reader.axes) if axis not in takes)
+    return int(counts[reader.labels.index(method)].max(copies).sum())
+
+
+def _progress(reader: Reader) -> list[str]:
+    done, total = (
+        sum(_without_copies(reader, method, counts) for method in reader.chosen)
+        for counts in (np.minimum(reader.cells.ran, reader.planned), reader.planned)
+    )
     return [f"Partial results: {done:,} of {total:,} cells have run."] if done < total else []
 
 
-def _imprecise(reader: Reader, precision: float, summary: Summary) -> list[str]:
-    precise = within(precision, reader.sample(reader.metrics[0]), summary)
-    short = np.argwhere(~precise.values)
+def _unfinished(reader: Reader, summary: Summary) -> list[str]:
+    info = reader.info
+    done = has_enough(reader, precision=info.precision, events=info.events, floor=info.floor, summary=summary)
+    done = done.all("estimator")
+    short = np.argwhere(~done.values)
     places = [
-        " ".join(f"{axis}={precise[axis].values[i]}" for axis, i in zip(precise.dims, point, strict=True))
+        " ".join(f"{axis}={done[axis].values[i]}" for axis, i in zip(done.dims, point, strict=True))
         for point in short[:4]
     ]
-    where = f" at {len(short):,} of {precise.size:,} grid points, such as {', '.join(places)}" * bool(
-        precise.dims
+    where = f" at {len(short):,} of {done.size:,} grid points, such as {', '.join(places)}" * bool(done.dims)
+    goals = [f"precision of {100 * info.precision:g}%"] if info.precision else []
+    goals += [f"count of {info.events:,} events"] if info.events else []
+    goals += [f"bound below {plain(info.floor)}"] if info.floor else []
+    return [f"A {' or a '.join(goals)} is not reached{where}."] * bool(len(short))
+
+
+def _doubts(reader: Reader, metric: str, summary: Summary) -> list[str]:
+    """Say where the data contradict, or cannot check, what an error or a bound assumes."""
+    sample, name = reader.sample(metric), Names(reader.info)(metric)
+    if sample.metric.aggregate == "rate" and sample.tally.count.any() and not sample.tally.events.any():
+        return [f"{name} has had no event anywhere, so its upper bounds take the trials to be independent."]
+    if (
+        sample.metric.aggregate in ("empirical_se", "se_error")
+        and (summary["high"] - summary["low"] > 8 * summary["se"]).where(summary["count"] >= 100, False).any()
+    ):
+        return [
+            f"The standard errors of {name} assume normal estimates, and some have heavier tails. "
+            "Quote the intervals, which allow for that."
+        ]
+    return []
+
+
+def _warned(reader: Reader) -> list[str]:
+    names, parts = Names(reader.info), []
+    for method in reader.chosen:
+        if count := _without_copies(reader, method, reader.cells.warned):
+            parts.append(f"{names.method(method)} in {counted(count, 'cell')}")
+    return [f"Warnings were raised by {_listed(parts)}. The report's page has the messages."] * bool(parts)
+
+
+def _at_the_edge(names: Names, tuning: list[Choice]) -> list[str]:
+    edges = dict.fromkeys(
+        f"{names.method(choice.estimator)} ({names.point({choice.axis: choice.value})})"
+        for choice in tuning
+        if choice.edge
     )
-    return [f"A precision of {100 * precision:g}% is not reached{where}."] * bool(len(short))
+    text = (
+        f"Tuning chose a value at the edge of its axis for {_listed([*edges])}. A better one may lie beyond."
+    )
+    return [text] * bool(edges)
+
+
+def _timed_apart(reader: Reader, entries: list[Entry]) -> list[str]:
+    if not (cpu := reader.timed[1]):
+        return []
+    names = Names(reader.info)
+    untimed = [
+        names.entry(entry) for entry in entries if entry.calls > entry.failed and np.isnan(entry.seconds)
+    ]
+    text = f"The cells ran on several types of CPU. All times are from one, {cpu}."
+    return [text + f" {_listed([*untimed])} did not run on it." * bool(untimed)]
 
 
 def _misspelt(reader: Reader) -> list[str]:
@@ -137,7 +213,7 @@ def _cautions(reader: Reader, summaries: dict[str, Summary]) -> list[str]:
             cautions.append(f"{names(metric)} is aggregated at the end of a run, so it has no values yet.")
         elif error := reader.results.get(f"{metric}_replicates", summary["value"]).attrs.get("error"):
             cautions.append(f"Some values are missing: {error}.")
-        elif reader.status.any() and not (summary["count"] + summary["failed"]).any():
+        elif reader.cells.ran.any() and not (summary["count"] + summary["failed"]).any():
             cautions.append(
                 f"{names(metric)} has no values: it returns None for each method, or none applies."
             )

@@ -14,7 +14,7 @@ import pandas as pd
 import xarray as xr
 from filelock import FileLock
 
-from rbench.analysis.sample import Reader
+from rbench.analysis.reader import Reader
 from rbench.analysis.selection import Absent, Vocabulary
 from rbench.analysis.summary import summary_table
 from rbench.errors import InputError

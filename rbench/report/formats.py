@@ -158,6 +158,6 @@ def rounded_csv(frame: pd.DataFrame) -> str:
         half = np.minimum(frame[f"{kind}_high"] - frame[kind], frame[kind] - frame[f"{kind}_low"])
         errors |= dict.fromkeys((kind, f"{kind}_low", f"{kind}_high"), half)
     columns = {name: [*map(rounded, frame[name], error, strict=False)] for name, error in errors.items()}
-    for name in frame.columns.intersection(["win_rate", "failure_rate", "seconds"]):
+    for name in frame.columns.intersection(["win_rate", "failure_rate", "seconds", "share", "distance"]):
         columns[name] = [f"{value:.3g}".replace("nan", "") for value in frame[name]]
     return full_csv(frame.assign(**columns))

@@ -7,39 +7,68 @@ import pandas as pd
 
 from rbench.analysis.entries import Entry
 from rbench.analysis.ranking import Board
+from rbench.analysis.selection import plain
 from rbench.report.findings import Report
-from rbench.report.tables import MOST_ROWS, Cell, Table
-from rbench.report.wording import NONE, bounded, duration, measured, percent
+from rbench.report.tables import MISSES, MOST_ROWS, Cell, Table
+from rbench.report.wording import NONE, bounded, counted, duration, exact, measured, percent, rounded
 
+AGGREGATES = {
+    "mean": "mean",
+    "rms": "RMS",
+    "median": "median",
+    "sd": "standard deviation",
+    "rate": "pooled rate",
+}
 RULES = {
     "single": "",
     "geometric": "Values are geometric means over the grid points.",
     "mean": "Values are means over the grid points.",
-    "scaled": "Some values are zero or negative, so these are scores to rank by, not averages to quote: "
-    "each grid point is divided by its largest value.",
+    "scaled": "Values are means over the grid points. Places and verdicts give each point the same weight, "
+    "whatever its scale.",
 }
+SHARE_NOTE = "[%] The share of realizations that gave a result, where not all did."
 
 
 def heading(report: Report, metric: str) -> str:
     info = report.info.metrics[metric]
-    traits = {"mean": ["mean"], "rms": ["RMS"], "median": ["median"]}.get(info.aggregate, [])
-    traits += [f"{info.better} is better"] if info.better != "none" else []
-    return report.names(metric) + (f" ({', '.join(traits)})" if traits else "")
+    target = report.names(info.target_axis) if info.target_axis else plain(info.target)
+    better = {"none": None, "near": f"best near {target}"}.get(info.better, f"{info.better} is better")
+    traits = ", ".join(filter(None, [AGGREGATES.get(info.aggregate), better]))
+    return report.names(metric) + (f" ({traits})" if traits else "")
 
 
-def value_cell(report: Report, board: Board, row: Any, *, compact: bool = False) -> Cell:
+def value_notes(report: Report, board: Board) -> list[str]:
+    """Say what the overall values are."""
+    notes = [RULES[board.rule]]
+    if board.silent_points:
+        notes.append(
+            f"{counted(board.silent_points, 'point')} with next to no error for any method "
+            f"{'is' if board.silent_points == 1 else 'are'} left out{' of the ranking' * (board.rule == 'scaled')}."
+        )
+    if report.info.metrics[board.metric].better == "near" and len(board.entries) > 1:
+        notes.append("Places and differences go by the distance from the target, taken at each point.")
+    return notes + [SHARE_NOTE] * bool((board.columns["share"][:, -1] < 1).any())
+
+
+def value_cell(board: Board, row: Any, *, compact: bool = False) -> Cell:
     """Write the value of a row of `board.overall()`."""
-    info = report.info.metrics[board.metric]
-    charged = row["failed"] and info.better != "none" and info.aggregate != "function"
-    marks = "*" * bool(row["dominated"]) + "†" * bool(charged) + "‡" * bool(row["points"] < len(board.points))
+    marks = (
+        "*" * bool(row["dominated"])
+        + MISSES * bool(row["misses"])
+        + "‡" * bool(row["points"] < len(board.points))
+    )
     text = measured(row["value"], row["se"], compact=compact)
+    if row["value"] == row["se"] == 0 < row["high"]:
+        text, marks = "<" + exact(float(f"{row['high']:.2g}")), marks + "§"
+    marks = marks if text != NONE else ""
+    text += f" [{percent(row['share'])}]" if row["share"] < 1 else ""
     best = (
         row["place"] is not None
         and not pd.isna(row["place"])
         and row["place"] == 1
         and len(board.entries) > 1
     )
-    return Cell(text, True, best, marks if text != NONE else "")
+    return Cell(text, True, best, marks)
 
 
 def standings(board: Board, most: int = MOST_ROWS) -> list[tuple[Entry, dict[Any, Any]]]:
@@ -59,7 +88,8 @@ def leaderboard_table(report: Report, board: Board, *, compact: bool = False, mo
             [
                 Cell(NONE if pd.isna(row["place"]) else str(row["place"]), True),
                 Cell(names.entry(entry)),
-                value_cell(report, board, row, compact=compact),
+                value_cell(board, row, compact=compact),
+                Cell("" if pd.isna(row["distance"]) else rounded(row["distance"], row["se"]), True),
                 *(
                     Cell(
                         bounded(row[kind], row[f"{kind}_low"], row[f"{kind}_high"]) if compared else "", True
@@ -72,17 +102,28 @@ def leaderboard_table(report: Report, board: Board, *, compact: bool = False, mo
                 Cell(f"{row['failed']:,} ({percent(row['failure_rate'])})" if row["failed"] else "0", True),
             ]
         )
-    header = ["Place", "Method", "Value", "Ratio", "Difference", "Verdict", "Wins", "Time", "Failed"]
+    header = [
+        "Place",
+        "Method",
+        "Value",
+        "Distance",
+        "Ratio",
+        "Difference",
+        "Verdict",
+        "Wins",
+        "Time",
+        "Failed",
+    ]
     own = [
         names(dim) for dim in report.summaries[board.metric]["value"].dims[1:] if dim not in report.info.axes
     ]
-    notes = [f"Averaged over {' and '.join(own)}." if own else "", RULES[board.rule]]
+    notes = [f"Averaged over {' and '.join(own)}." if own else "", *value_notes(report, board)]
     if len(rows) < len(board.entries):
         notes.append(f"The best {most} of {len(board.entries):,} entries; leaderboard.csv has all.")
     empty = {
         title
         for index, title in enumerate(header)
-        if title in ("Place", "Ratio", "Difference", "Wins")
+        if title in ("Place", "Distance", "Ratio", "Difference", "Wins")
         and all(row[index].text in ("", NONE) for row in rows)
     }
     unranked = report.info.metrics[board.metric].better == "none" or len(rows) < 2
@@ -94,5 +135,5 @@ def leaderboard_table(report: Report, board: Board, *, compact: bool = False, mo
 def printed_leaderboard(report: Report, board: Board) -> Table:
     """The leaderboard for a journal's column. The ratio's interval gives the verdict."""
     table = leaderboard_table(report, board, compact=True).narrow().without({"Wins", "Verdict"})
-    titles = {"Place": "#", "Value": "Score" if board.rule == "scaled" else report.names(board.metric)}
+    titles = {"Place": "#", "Value": report.names(board.metric)}
     return replace(table, header=[titles.get(title, title) for title in table.header])

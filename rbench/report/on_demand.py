@@ -7,7 +7,7 @@ from typing import Any
 
 import xarray as xr
 
-from rbench.analysis.sample import Reader
+from rbench.analysis.reader import Reader
 from rbench.analysis.selection import Absent
 from rbench.errors import InputError
 from rbench.report.options import about

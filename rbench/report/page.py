@@ -12,10 +12,11 @@ import jinja2
 from rbench.report.findings import Report
 from rbench.report.labels import without_tex
 from rbench.report.leaderboards import standings
+from rbench.report.methods import methods_of
 from rbench.report.panels import Plot
-from rbench.report.tables import Table
+from rbench.report.tables import MOST_ROWS, Cell, Table
 from rbench.report.wording import evidence
-from rbench.store.view import Status
+from rbench.store.view import FAILURES, Status
 
 MOST_FAILURES = 100
 
@@ -42,11 +43,11 @@ def report_page(
     problems = [
         {
             **failure,
-            "kind": Status(failure["status"]).name.lower().replace("_", " "),
+            "kind": "warned" if failure["status"] == Status.OK else Status(failure["status"]).words,
             "at": names.point(failure.get("point") or {}),
         }
         for failure in sorted(
-            failures, key=lambda failure: (failure["status"] == Status.NOT_APPLICABLE, -failure["count"])
+            failures, key=lambda failure: (failure["status"] not in FAILURES, -failure["count"])
         )
     ]
     return _render(
@@ -56,6 +57,8 @@ def report_page(
         info=report.info,
         config=without_tex(report.info.config),
         names=names,
+        methods=methods_of(report),
+        tuning=_tuning_table(report),
         tables=tables,
         declared=declared,
         claims=[{**claim, "evidence": evidence(claim, names)} for claim in report.claims.to_dict("records")],
@@ -69,6 +72,22 @@ def report_page(
             for run in provenance
         ],
     )
+
+
+def _tuning_table(report: Report) -> Table | None:
+    names = report.names
+    rows = [
+        [
+            Cell(names.method(choice.estimator)),
+            Cell(names.point(choice.at) or "every point"),
+            Cell(names.point({choice.axis: choice.value})),
+            Cell("at the edge of its axis" * choice.edge),
+        ]
+        for choice in report.tuning[:MOST_ROWS]
+    ]
+    notes = ["Each value was chosen on realizations of its own, which are not scored."]
+    notes += [f"The first {MOST_ROWS} of {len(report.tuning):,} choices."] * (len(report.tuning) > MOST_ROWS)
+    return Table("Tuning", ["Method", "At", "Choice", ""], rows, notes) if rows else None
 
 
 def index_page(folder: Path, entries: Iterable[tuple[str, Report | None, str | None]]) -> str:

@@ -7,14 +7,12 @@ from typing import Any, Literal
 import numpy as np
 import xarray as xr
 
-from rbench.analysis.sample import hold_last, load
 from rbench.analysis.selection import Absent, select
 from rbench.errors import did_you_mean
 from rbench.report.figure_specs import FigureSpec
 from rbench.report.labels import Names, joined
 from rbench.report.panels import MOST_PANELS, Facets, Guide, Panel, Plot, at, is_numeric, labels_of, product
 from rbench.report.statistics import Statistics, missing
-from rbench.store.view import Status
 
 MOST_CURVES = 60
 _COUNTS = ("share", "count", "failed")
@@ -173,12 +171,6 @@ class Plotter(ABC):
     def _realization(self, variable: str) -> xr.DataArray:
         """Read one realization of a metric or an example."""
         reader, index = self.reader, self.spec.realization or 0
-        if variable not in reader.results or index >= reader.status.shape[-1]:
+        if variable not in reader.results or index >= reader.cells.length:
             raise Absent(f"Realization {index} of {variable} has not run")
-        array = reader.results[variable].isel(realization=index, drop=True).transpose(*reader.dims, ...)
-        array = array.assign_coords({dim: array[dim].values for dim in array.dims})
-        if getattr(reader.info.metrics.get(variable), "pad", "") == "last":
-            array = array.copy(data=hold_last(load(array), range(len(reader.dims), array.ndim)))
-        ok = xr.DataArray(reader.status[..., index] == Status.OK, dims=reader.dims)
-        array = self._select(array.where(ok))
-        return array.copy(data=load(array))
+        return self._select(reader.realization(variable, index))

@@ -7,7 +7,7 @@ import numpy as np
 
 from rbench.analysis.entries import Entry, baseline_of, entries_of
 from rbench.analysis.ranking import Board, board_of
-from rbench.analysis.sample import Reader
+from rbench.analysis.reader import Reader
 from rbench.analysis.selection import Absent, positions
 from rbench.analysis.summary import Summary, summary_of
 from rbench.errors import did_you_mean

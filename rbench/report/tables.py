@@ -7,7 +7,6 @@ MISSES = "!"
 MARKS = {
     MISSES: "Clearly misses its target.",
     "*": "A few realizations dominate the spread.",
-    "†": "Each failed cell counts as the worst value that any method had on the same data.",
     "§": "Every value was 0; this is the upper end of the 95% interval.",
     "‡": "Has values at only some grid points; its ratio and difference are over those.",
 }

@@ -6,7 +6,7 @@ from rich.table import Table as RichTable
 from rich.text import Text
 
 from rbench.report.findings import Report
-from rbench.report.leaderboards import leaderboard_table, standings, value_cell
+from rbench.report.leaderboards import SHARE_NOTE, leaderboard_table, standings, value_cell
 from rbench.report.tables import Cell, Table
 from rbench.report.wording import NONE, evidence
 
@@ -48,7 +48,7 @@ def _other_metrics(report: Report, across: int = 4) -> list[Table]:
     for start in range(0, len(boards), across):
         group = boards[start : start + across]
         cells = [
-            {entry.label: value_cell(report, board, row, compact=True) for entry, row in standings(board)}
+            {entry.label: value_cell(board, row, compact=True) for entry, row in standings(board)}
             for board in group
         ]
         rows = [
@@ -60,6 +60,7 @@ def _other_metrics(report: Report, across: int = 4) -> list[Table]:
             if any(entry.label in column for column in cells)
         ]
         notes = ["Overall values, as on the leaderboard."] if len(group[0].points) > 1 else []
+        notes += [SHARE_NOTE] * any(cell.text.endswith("%]") for row in rows for cell in row[1:])
         tables.append(Table("", ["Method", *(report.names(board.metric) for board in group)], rows, notes))
     return tables
 
@@ -74,7 +75,7 @@ def _fits(table: Table, width: int) -> bool:
 
 def _print(table: Table, console: Console) -> None:
     table = table if _fits(table, console.width) else table.without({"Wins"})
-    whole = {"Place", "Value", "Verdict", "Wins", "Time"}
+    whole = {"Place", "Value", "Distance", "Verdict", "Wins", "Time"}
     whole |= {"Ratio", "Difference", "Failed"} if _fits(table, console.width) else set()
     grid = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
     for title, numeric in zip(table.header, table.numeric, strict=True):

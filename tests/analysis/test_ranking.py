@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from rbench import analysis
-from rbench.analysis import contest
+from rbench.analysis import comparison
 from rbench.store.view import describe
 from tests.analysis.datasets import results
 
@@ -82,13 +82,13 @@ def test_copies_along_points_and_steps_add_no_evidence(rng):
     )
 
 
-@pytest.mark.parametrize(("last", "rule"), [(1e-3, "geometric"), (0, "scaled")])
-def test_the_largest_scale_does_not_decide(rng, last, rule):
+@pytest.mark.parametrize("last", [1e-3, 0])
+def test_the_largest_scale_does_not_decide(rng, last):
     base = rng.lognormal(0, 0.3, (4, 200)) * np.c_[[1e6, 1, 1e-2, last]]
     other = base * np.c_[[1.2, 0.5, 0.5, 0.5]]
     table = board({"base": base, "other": other}, grid={"n": range(4)})
     assert table.index.tolist() == ["other", "base"]
-    assert table.loc["other", ["verdict", "rule"]].tolist() == ["better", rule]
+    assert table.loc["other", ["verdict", "rule"]].tolist() == ["better", "geometric"]
     assert table.loc["other", "diff"] == pytest.approx(table.value.other - table.value.base)
 
 
@@ -144,7 +144,7 @@ def test_failing_on_hard_draws_does_not_pay(rng):
     row = table.loc["quitter"]
     assert (row["diff"], row.verdict, row.place) == (0, "unclear", 2)
     assert (row.failed, row.failure_rate) == (hard.sum(), hard.mean())
-    assert row.value == pytest.approx(base.mean())
+    assert (row.value, row.share) == pytest.approx((base[~hard].mean(), 1 - hard.mean()))
     assert row.win_rate == pytest.approx((1 - hard.mean()) / 2)
 
 
@@ -218,8 +218,8 @@ def test_old_versions_are_ranked_only_on_request(rng):
 
 
 def test_a_large_field_is_compared_with_its_leaders(rng):
-    count = contest.ALL_PAIRS_UP_TO + 1
+    count = comparison.ALL_PAIRS_UP_TO + 1
     values = rng.lognormal(0, 0.1, 30) * np.c_[np.arange(count, 0, -1)]
     table = board({"m": values}, grid={"k": range(count)}, method_axes=["k"])
-    assert table.place.tolist()[: contest.LEADERS] == list(range(1, contest.LEADERS + 1))
+    assert table.place.tolist()[: comparison.LEADERS] == list(range(1, comparison.LEADERS + 1))
     assert (table.verdict[:-1] == "better").all()

@@ -4,7 +4,7 @@ import xarray as xr
 from scipy import stats
 
 from rbench import analysis
-from rbench.analysis import sample
+from rbench.analysis import batches, stored
 from rbench.errors import InputError
 from rbench.store.view import MetricInfo
 from tests.analysis.datasets import results
@@ -215,8 +215,9 @@ def test_chunks_blocks_and_temporary_files_change_nothing(aggregate, monkeypatch
     )
     functions = (analysis.summarize, analysis.leaderboard, analysis.compare)
     expected = [function(data).select_dtypes("number").astype(float) for function in functions]
-    for name, limit in {"MEMORY_VALUES": 10, "READ_VALUES": 500, "BLOCK_VALUES": 80}.items():
-        monkeypatch.setattr(sample, name, limit)
+    monkeypatch.setattr(batches, "MEMORY_VALUES", 10)
+    monkeypatch.setattr(batches, "BLOCK_VALUES", 80)
+    monkeypatch.setattr(stored, "READ_VALUES", 500)
     lazy = data.transpose("t", "realization", ...).chunk(estimator=1, n=2, realization=16)
     for function, table in zip(functions, expected, strict=True):
         np.testing.assert_allclose(function(lazy).select_dtypes("number").astype(float), table, rtol=1e-9)

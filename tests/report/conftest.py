@@ -44,6 +44,7 @@ def study():
     )
     theory = (("n", "prior", "t"), np.ones((3, 2, 1)) / n[:, None, None] * (1 + 5 / t))
     picture = (("estimator", "n", "prior", "realization", "row", "column"), rng.random((5, 3, 2, 60, 6, 8)))
+    picture[1][np.isnan(data["final/last"].values)] = np.nan
     return data.assign(theory=theory, picture=picture).chunk(estimator=1, realization=32)
 
 

@@ -8,7 +8,7 @@ import yaml
 
 import rbench
 from rbench import analysis, report
-from rbench.analysis.sample import Reader
+from rbench.analysis.reader import Reader
 from rbench.errors import InputError
 from rbench.report.defaults import declared_plot, default_plot
 from rbench.report.statistics import Statistics

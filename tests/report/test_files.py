@@ -31,7 +31,9 @@ def shown(written):
 
 def test_the_csv_files_hold_the_public_functions_numbers(study, written):
     summary = pd.read_csv(written.folder / "summary.csv")
-    assert ",".join(summary) == "estimator,n,prior,t,metric,value,se,low,high,count,failed"
+    assert (
+        ",".join(summary) == "estimator,n,prior,t,metric,value,se,low,high,count,failed,share,warned,misses"
+    )
     np.testing.assert_allclose(summary.value, analysis.summarize(study).value, rtol=1e-9)
     board = pd.read_csv(written.folder / "leaderboard.csv")
     assert ",".join(board).startswith(
@@ -155,7 +157,7 @@ def test_reports_replace_only_their_own_files_also_at_the_same_time(tmp_path):
         ([1.0, 2.0], {"status": {"a": 2, "b": 3}}, "2 (100%)"),
         ([1.0, 2.0], {"status": {"a": 5, "b": [1, 0]}}, "3 of 4 cells"),
         ([1.0], {}, "1 realization"),
-        ([[0.0, 0.0], [0.0, 0.0]], {"grid": {"n": [True, False]}}, "zero or negative"),
+        ([[0.0, 0.0], [0.0, 0.0]], {"grid": {"n": [True, False]}}, "Values are means"),
         ([[1e300, -np.inf], [1e-300, 0]], {"grid": {"n": [1.0, np.inf]}}, "2 grid points"),
         ([1.0, 2.0], {"metric": {"better": "none", "aggregate": "rms"}}, "(RMS)"),
         ([1.0, 2.0], {"metric": {"aggregate": "function"}}, "at the end of a run"),

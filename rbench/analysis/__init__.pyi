@@ -1,0 +1,9 @@
+from .bootstrap import bootstrap_aggregate as bootstrap_aggregate
+from .claims import check_claims as check_claims
+from .crossings import crossing as crossing
+from .ranking import compare as compare
+from .ranking import leaderboard as leaderboard
+from .stopping import checkpoints as checkpoints
+from .stopping import precise_enough as precise_enough
+from .summary import aggregate as aggregate
+from .summary import summarize as summarize
