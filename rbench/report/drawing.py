@@ -78,8 +78,7 @@ def render(layout: Layout) -> tuple[bytes, bytes]:
     dpi = rc["figure.dpi"] if rc["savefig.dpi"] == "figure" else rc["savefig.dpi"]
     dpi = min(dpi, _MOST_PIXELS * INCH / max(layout.size))
     with _settings(rc):
-        figure = Figure(np.divide(layout.size, INCH).tolist(), dpi)
-        _draw(layout, figure)
+        figure = draw(layout, Figure(np.divide(layout.size, INCH).tolist(), dpi))
         canvas = FigureCanvasAgg(figure)
         canvas.draw()
         figure.set_layout_engine(None)  # else saving would draw twice
@@ -96,8 +95,7 @@ def new_figure(layout: Layout) -> Figure:
     with _settings(rc):
         figure = StyledFigure(np.divide(layout.size, INCH).tolist(), layout="constrained")
         figure.rc = rc
-        _draw(layout, figure)
-    return figure
+        return draw(layout, figure)
 
 
 def draw_on(plot: Plot, style: Style, methods: list[str], axes: Sequence[Axes]) -> None:
@@ -128,7 +126,7 @@ def draw_on(plot: Plot, style: Style, methods: list[str], axes: Sequence[Axes]) 
         holder.legend(handles, labels, loc=place, ncols=columns)
 
 
-def _draw(layout: Layout, figure: Figure) -> None:
+def draw(layout: Layout, figure: Figure) -> Figure:
     pictures = layout.plot.spec.kind in ("image", "heatmap")
     if pictures:  # matplotlib finds the room for colour bars and fixed aspects
         figure.set_layout_engine("constrained")
@@ -145,6 +143,7 @@ def _draw(layout: Layout, figure: Figure) -> None:
             axes[legend.frame].legend(handles, labels, loc=place, ncols=legend.columns)
         else:
             figure.legend(handles, labels, loc=_OUTSIDE[place], ncols=legend.columns, borderaxespad=0)
+    return figure
 
 
 def _legend_entries(layout: Layout) -> list[tuple[Line2D, str]]:

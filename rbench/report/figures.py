@@ -53,18 +53,19 @@ def figure(
 
     Examples
     --------
-    >>> import numpy as np, rbench
+    >>> import tempfile, numpy as np, rbench
     >>> study = rbench.Study(
     ...     problem=lambda rng, n: (rng.standard_t(3, n), 0.0),
     ...     grid={"n": [10, 100]},
     ...     methods={"mean": np.mean, "median": np.median},
     ...     metrics={"error": lambda estimate, truth: abs(estimate - truth)},
     ... )
-    >>> results = rbench.run(study, realizations=50, cluster="serial", report=False, quiet=True)
+    >>> results = rbench.run(study, realizations=50, out=tempfile.mkdtemp(), cluster="serial", report=False, quiet=True)
     >>> figure = rbench.figure(results, y="error", x="n", log=["x", "y"], size=[3.5, 2.4])
     >>> [line.get_label() for line in figure.axes[0].lines]
     ['mean', 'median']
-    >>> figure.savefig("error.pdf")
+    >>> figure.get_size_inches().tolist()
+    [3.5, 2.4]
     """
     with answering("rbench.figure"):
         statistics = statistics_of(results, style=style, labels=labels)

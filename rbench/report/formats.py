@@ -100,7 +100,8 @@ def latex(table: Table) -> str:
 def flat_header(table: Table) -> list[str]:
     """The header for formats that have only one row for it."""
     rows = [[text for text, count in spans for _ in range(count)] for spans in table.groups]
-    return [", ".join(filter(None, texts)) for texts in zip(*rows, table.header, strict=True)]
+    titles = (", ".join(filter(None, texts)) for texts in zip(*rows, table.header, strict=True))
+    return [re.sub(r", (-?\d[\d.e+-]*)$", r" = \1", title) if rows else title for title in titles]
 
 
 def _markdown_text(text: str) -> str:

@@ -1,6 +1,7 @@
 """Numbers in the form that a table asks for."""
 
 import math
+from dataclasses import replace
 
 from rbench.report.table_specs import NumberForm
 from rbench.report.wording import NONE, exact, has_error, last_digit
@@ -33,6 +34,10 @@ def with_error(value: float, se: float, form: NumberForm) -> str:
     if form.errors == "pm":
         return f"({centre} ± {error}){power}" if power else f"{centre} ± {error}"
     return f"{centre}{power} ({error}{power})"
+
+
+def upper_bound(high: float, form: NumberForm) -> str:
+    return with_error(float(f"{high:.2g}"), math.nan, replace(form, digits=1 if form.scientific else None))
 
 
 def with_interval(value: float, low: float, high: float, form: NumberForm) -> str:

@@ -122,7 +122,8 @@ class Plot:
         columns = {}
         for name in names:
             pieces = [
-                np.broadcast_to(np.asarray(part.get(name)), count) for part, count in zip(parts, counts, strict=True)
+                np.broadcast_to(np.asarray(part.get(name)), count)
+                for part, count in zip(parts, counts, strict=True)
             ]
             alike = len({piece.dtype.kind for piece in pieces}) == 1
             columns[name] = np.concatenate(pieces, dtype=None if alike else object)

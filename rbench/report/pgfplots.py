@@ -96,9 +96,9 @@ def _font(size: float) -> str:
     return rf"font=\fontsize{{{size:.3g}}}{{{LEADING * size:.3g}}}\selectfont"
 
 
-def _text(label: str) -> str:
+def _text(label: str, align: str = "") -> str:
     lines = [*map(latex, lines_of(label))]
-    return "{" + (lines[0] if len(lines) == 1 else r"\shortstack{" + r"\\{}".join(lines) + "}") + "}"
+    return "{" + (lines[0] if len(lines) == 1 else rf"\shortstack{align}{{" + r"\\{}".join(lines) + "}") + "}"
 
 
 def _look(look: Look, colours: dict[str, str]) -> str:
@@ -240,6 +240,8 @@ def _legend_options(frame: Frame, layout: Layout) -> Iterator[str]:
     yield f"legend style={{{at}}}"
     yield f"legend style={{{box}, {_font(layout.font_sizes['legend'])}}}"
     yield "legend style={inner sep=1pt, nodes={inner ysep=1pt, inner xsep=3pt}}"
+    if layout.legend.columns > 1:
+        yield "legend style={/tikz/every even column/.append style={column sep=5pt}}"
     yield from (f"legend columns={layout.legend.columns}", "legend cell align=left")
 
 
@@ -250,4 +252,4 @@ def _legend(layout: Layout, names: dict[Look, str]) -> Iterator[str]:
     for index in itertools.chain(*itertools.zip_longest(*columns)):
         if index is not None:
             label, look = layout.legend.entries[index]
-            yield rf"\addlegendimage{{{names[look]}}}\addlegendentry{_text(label)}"
+            yield rf"\addlegendimage{{{names[look]}}}\addlegendentry{_text(label, '[l]')}"

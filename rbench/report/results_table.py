@@ -87,14 +87,14 @@ def table(
 
     Examples
     --------
-    >>> import numpy as np, rbench
+    >>> import tempfile, numpy as np, rbench
     >>> study = rbench.Study(
     ...     problem=lambda rng, n: (np.arange(n) ** 2, 0.0),
     ...     grid={"n": [3, 5]},
     ...     methods={"mean": np.mean, "median": np.median},
     ...     metrics={"error": lambda estimate, truth: abs(estimate - truth)},
     ... )
-    >>> results = rbench.run(study, realizations=5, cluster="serial", report=False, quiet=True)
+    >>> results = rbench.run(study, realizations=5, out=tempfile.mkdtemp(), cluster="serial", report=False, quiet=True)
     >>> print(rbench.table(results, value="error", rows=["n"], digits=2, errors="none"))
     error
     n   mean   median

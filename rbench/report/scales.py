@@ -65,8 +65,12 @@ class Scale:
         """Put NaN for what has no place on this scale."""
         return np.where(np.isfinite(values) & ((values > 0) | (not self.log)), values, np.nan)
 
-    def clipped(self, values: np.ndarray) -> np.ndarray:
-        return np.clip(values, min(self.limits), max(self.limits))
+    def bounded(self, ends: np.ndarray) -> np.ndarray:
+        """Let an interval whose end has no place on this scale run to the edge."""
+        low, high = sorted(self.limits)
+        return np.where(
+            np.isneginf(ends) | ((ends <= 0) & self.log), low, np.where(np.isposinf(ends), high, ends)
+        )
 
 
 def _multiples(low: float, high: float, factors: Sequence[int]) -> list[float]:

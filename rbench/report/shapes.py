@@ -60,9 +60,9 @@ def shapes_of(
     drawn = ~np.isnan(ys)
     stroke = replace(look, marker="none", linestyle="-", linewidth=0.8 * look.linewidth)
     if curve.quantiles is not None:
-        yield from _boxes(xs[drawn], y.clipped(curve.quantiles[:, drawn]), stroke, width)
+        yield from _boxes(xs[drawn], y.bounded(curve.quantiles[:, drawn]), stroke, width)
     if curve.band is not None and intervals != "none":
-        low, high = y.clipped(np.array(curve.band))
+        low, high = y.bounded(np.array(curve.band))
         known = drawn & ~np.isnan(low + high)
         alone = known if intervals == "bars" or curve.role == "points" else _isolated(known)
         for run in _runs(known & ~alone):

@@ -15,12 +15,12 @@ from rbench.analysis.ranking import Board
 from rbench.analysis.selection import Absent, plain, select
 from rbench.analysis.summary import Summary
 from rbench.report.labels import Names, joined
-from rbench.report.numbers import ERROR_NOTES, with_error, with_interval
+from rbench.report.numbers import ERROR_NOTES, upper_bound, with_error, with_interval
 from rbench.report.panels import labels_of, product
 from rbench.report.statistics import Statistics
 from rbench.report.table_specs import Errors, NumberForm, TableSpec
 from rbench.report.tables import MISSES, MOST_ROWS, Cell, Span, Table
-from rbench.report.wording import NONE, bounded, exact, percent
+from rbench.report.wording import NONE, bounded, percent
 
 MOST_COLUMNS = 60
 MOST_ENTRIES = 12  # across a default table
@@ -144,7 +144,7 @@ class _Values:
                 cells.append(self._cell(point["metric"], numbers))
                 records += self._records({dim: point[dim] for dim in labels}, numbers)
             body.append(cells)
-        headings = [[self._heading(dim, column) for dim in columns] or ["Value"] for column in across]
+        headings = [self._headings(column) for column in across]
         *groups, last = _spans(headings)
         breaks = [
             n for n in range(1, len(down)) if len(rows) > 1 and down[n][rows[0]] != down[n - 1][rows[0]]
@@ -209,9 +209,18 @@ class _Values:
     def _stub(self, dim: str, row: Point) -> Cell:
         return Cell(self._name(dim, row), not isinstance(row[dim], str | bool))
 
-    def _heading(self, dim: str, column: Point) -> str:
-        name = self._name(dim, column)
-        return self.names.point({dim: column[dim]}) if name and not isinstance(column[dim], str) else name
+    def _headings(self, column: Point) -> list[str]:
+        """One for each level. Numbers come with their axis's name, which the last level has once, above them."""
+        texts = []
+        for dim, value in column.items():
+            name = self._name(dim, column)
+            if not name or isinstance(value, str):
+                texts.append(name)
+            elif dim == [*column][-1] and dim not in self.info.method_axes:
+                texts += [self.names(dim), name]
+            else:
+                texts.append(self.names.point({dim: value}))
+        return texts or ["Value"]
 
     def _title(self) -> str:
         return joined(", ", (self._name("metric", {"metric": metric}) for metric in self.spec.forms))
@@ -222,9 +231,9 @@ class _Values:
             return Cell(NONE, True)
         text = with_error(value, numbers["se"], form)
         marks = "*" * (numbers["dominated"] == 1) + MISSES * (numbers["misses"] == 1)
-        if value == numbers["se"] == 0 < numbers["high"] and form.digits is None:
+        if value == numbers["se"] == 0 < numbers["high"] and (form.digits is None or form.scientific):
             text, marks = (
-                "<" + exact(float(f"{numbers['high'] * (100 if form.percent else 1):.2g}")),
+                "<" + upper_bound(numbers["high"], form),
                 marks + "§",
             )
         kind = "diff" if math.isnan(numbers.get("ratio", math.nan)) else "ratio"
@@ -361,8 +370,8 @@ def _share(numbers: dict[str, float]) -> str:
 
 def _spans(headings: list[list[str]]) -> list[list[Span]]:
     """Merge the equal headings of neighbouring columns, level by level. A lone heading sinks to the last level."""
-    headings = [sorted(texts, key=bool) for texts in headings]
-    depth = len(headings[0])
+    depth = max(map(len, headings))
+    headings = [sorted(texts + [""] * (depth - len(texts)), key=bool) for texts in headings]
     levels = [
         [
             (key[-1], len(list(run)))
