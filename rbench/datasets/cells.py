@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Literal
 
-type Kind = Literal["empty", "number", "percentage", "missing", "value", "text"]
+type Kind = Literal["empty", "number", "percentage", "missing", "category", "value", "text"]
 
 _DIGITS = r"((\d+([.,]\d{3})*(,\d+|\.\d*)?|[.,]\d+)(e[-+]?\d+)?)"
 NUMBER = rf"(?i:[-+]?({_DIGITS}|nan|inf(inity)?))"
@@ -13,9 +13,10 @@ _PATTERNS: dict[Kind, str] = {
     "number": NUMBER,
     "percentage": rf"{NUMBER} ?%",
     "missing": r"n/?a|n\.[ad]\.|null|none|missing|<na>|nat|#(n/a|nv|[a-z/0]+[!?])|#{3,}|[-\N{EN DASH}\N{EM DASH}?.]+",
-    # Data that are no plain real numbers: complex, bounded, money, accountants' negatives, grouped, flags.
-    "value": rf"\(?({NUMBER} ?[-+] ?)?{NUMBER} ?[ij]\)?|[-+]?[<>≤≥~$€£¥]=? ?{NUMBER}|{NUMBER} ?[$€£¥]|\({NUMBER}\)"
-    r"|[-+]?\d+([ '_\u202f]\d{3})+([.,]\d+)?|[\d.]+d[-+]\d+|true|false|yes|no",
+    "category": rf"true|false|yes|no|[<>≤≥]=? ?{NUMBER}",
+    # Data that are no plain real numbers: complex ones, money, accountants' negatives, groups of digits, Fortran's.
+    "value": rf"\(?({NUMBER} ?[-+] ?)?{NUMBER} ?[ij]\)?|[-+]?[~$€£¥] ?{NUMBER}|{NUMBER} ?[$€£¥]|\({NUMBER}\)"
+    r"|[-+]?\d+([ '_\u202f]\d{3})+([.,]\d+)?|[\d.]+d[-+]\d+",
 }
 _KINDS = re.compile("|".join(f"(?P<{kind}>{pattern})" for kind, pattern in _PATTERNS.items()), re.IGNORECASE)
 _WITH_UNIT = re.compile(rf"{NUMBER}(?P<unit> ?[^\d.,]+|/\d\d?)")

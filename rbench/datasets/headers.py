@@ -34,12 +34,16 @@ def find_top(rows: list[list[str]]) -> Top | None:
     header = None
     for index, row in enumerate(rows):
         found = {
-            "text" if kind == "percentage" != column else kind  # 5%, 50%, 95% may name columns
+            "text"
+            if kind in ("percentage", "category") and kind != column
+            else kind  # 5% or <5 may be a name
             for kind, column in zip(kinds[index], usual, strict=False)
             if column not in ("text", "empty") and set(row) - {"", "-"}
         }
         has_words = "text" in found
-        is_data = bool(found & {"number", "percentage"} or (found & {"missing", "value"} and not has_words))
+        is_data = bool(
+            found & {"number", "percentage"} or (found & {"missing", "category", "value"} and not has_words)
+        )
         # Such as "Rows,5" above a header or a gap, and "Run 7 of 2024" where spaces separate the columns.
         stands_apart = has_words or not set(range(index, first_full)) <= set(valued)
         if is_data and header is None and filled[index] != width and "text" in kinds[index] and stands_apart:
@@ -68,7 +72,8 @@ def _names_columns(row: list[str], below: list[list[str]], has_header: bool) -> 
     if years or has_header:
         return years
     if not corner:  # as pandas writes it, or else a missing value
-        return bool(any(names) and (rising or "number" not in map(kind_of, names)))
+        is_numbered = rising and not {"0", "1"}.isdisjoint((numbers[0], names[0]))
+        return any(names) and (is_numbered or "number" not in map(kind_of, names))
     if kind_of(corner) != "text" or _shape(corner) in map(_shape, names):
         return False
     if _HEADINGS.fullmatch(corner) or (rising and all(name[:1].isdigit() for name in names)):

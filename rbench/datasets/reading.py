@@ -17,6 +17,7 @@ from rbench.errors import InputError, did_you_mean
 
 Location = str | os.PathLike[str]
 MAX_ENTRIES = 2**28  # of a dense array: 2 GiB as float64
+_TOLD: dict[Any, Any] = {}  # the warnings module's record, so that each is shown once
 
 
 def locate(path: Location | None) -> Path:
@@ -66,7 +67,7 @@ def reading(path: Path) -> Iterator[None]:
 
 def tell(path: Path, what: str) -> None:
     """Say what was made of a file where that was not its only reading."""
-    warnings.warn(f"{path.name}: {what}.", stacklevel=2)
+    warnings.warn_explicit(f"{path.name}: {what}.", UserWarning, "<rbench>", 0, __name__, _TOLD)
 
 
 def extra(module: str, name: str, path: Path) -> Any:

@@ -54,8 +54,12 @@ def _matrix(table: Table) -> np.ndarray:
         kept = ~_total_rows(inner, matrix, [table.texts(column) for column in labels])
         matrix, table = matrix[kept], replace(table, cells=table.cells[kept])
         order = order_in_time(table, labels[-1])
-    elif table.names:
-        _total_rows(inner, matrix, [])
+    elif table.names and _ends_with_sums(matrix):
+        last = inner.cells.index[-1]
+        key = inner.key(bottom=last - 1)
+        tell(
+            table.path, f"line {last} is read as data, though it sums the others. If it is a total, say {key}"
+        )
     if order is not None and (np.diff(order) < 0).any():
         tell(table.path, f"the rows are put in order of time. To keep the file's order, say {inner.key()}")
         matrix = matrix[np.argsort(order, kind="stable")]
@@ -85,16 +89,18 @@ def _total_rows(table: Table, values: np.ndarray, labels: list[pd.Series]) -> np
             )
             return rows
     last = np.arange(len(values)) == len(values) - 1
-    is_sum = (
-        values.shape[1] > 1 and values[-1].all() and np.allclose(values[:-1].sum(axis=0), values[-1], 1e-9, 0)
-    )
-    if (rows := named(_TOTAL) | (last & is_sum & (len(values) > 2))).any():
+    if (rows := named(_TOTAL) | (last & _ends_with_sums(values))).any():
         shorter = table.key(bottom=lines[rows][0] - 1)
         raise InputError(
             f"{table.path}, line {lines[rows][0]}, may be a total. Say {table.key()} if it is data. "
             + (f"If not, say {shorter}." if rows[rows.argmax() :].all() else "If not, delete such lines.")
         )
     return rows
+
+
+def _ends_with_sums(values: np.ndarray) -> bool:
+    is_large = len(values) > 2 and values.shape[1] > 1
+    return bool(is_large and values[-1].all() and np.allclose(values[:-1].sum(axis=0), values[-1], 1e-9, 0))
 
 
 def _sums_up(values: np.ndarray, rows: np.ndarray) -> bool:

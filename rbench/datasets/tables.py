@@ -233,15 +233,25 @@ def _account_for(table: Table, top: Top, rows: list[list[str]]) -> None:
             f"{table.path}, {quoted(top.start)}, may be a header or data. Say {table.key(left=left)} if it is "
             f"data, or {table.key(left=left, top=top.start + 2)} if it is a header."
         )
+    under_header = False
     for index, row in enumerate(rows[: top.start]):
-        kinds = set(map(kind_of, row)) - {"empty"}
-        is_under_header = top.header is not None and index > top.header
-        if kinds - {"text"} or (kinds and is_under_header):
+        if any(cell[0].isdigit() or kind_of(cell) != "text" or under_header for cell in row if cell):
             key = table.key(left=left, top=index + 1)
             tell(table.path, f"{quoted(index)} is left out, as a title or header. If it is data, say {key}")
+        under_header |= 2 * sum(map(bool, row)) > table.cells.shape[1]
+    if top.header is None and left > first and _rises_alone(table.without(first).cells):
+        key = table.key(left=left, top=top.start + 2)
+        tell(table.path, f"{quoted(top.start)} is read as data. If it is a header, say {key}")
     for column, name in table.names.items():
         if name and column not in table.cells:
             tell(table.path, f"column {name} is left out, as it is empty")
+
+
+def _rises_alone(cells: pd.DataFrame) -> bool:
+    """Whether the first row's numbers rise, as those of a header would, and most other rows' do not."""
+    steps = np.diff(cells.head(_SAMPLE_LINES).select_dtypes("number").to_numpy(float))
+    rising = (steps > 0).all(axis=1)
+    return bool(rising[0] and rising[1:].sum() < len(rising[1:]) / 2)
 
 
 def _decimal_mark(path: Path, body: str, separator: str) -> str:

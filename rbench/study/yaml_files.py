@@ -125,6 +125,8 @@ def parse_yaml(text: str | bytes, *, as_text: bool = False) -> Any:
             f"line {error.problem_mark.line + 1}: " if error.problem_mark and isinstance(text, bytes) else ""
         )
         hint = " Indent with spaces, not tabs." if "'\\t'" in f"{error.problem}" else ""
+        if isinstance(text, bytes) and "\xa0".encode() in text:
+            hint += " The file has no-break spaces, as web pages do. Replace them by plain ones."
         if "got '{'" in f"{error.problem}":
             hint = ' Inside brackets, put "${...}" in quotes.'
         raise InputError(f"{line}{error.problem}.{hint}") from None

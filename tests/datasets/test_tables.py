@@ -41,6 +41,8 @@ SAVED = {
     "namibia": "land,a,b,c\nNA,1.5,-2,30\nZA,4,0.25,6\nBW,7,8,1200.5\n",
 }
 TOLD = {
+    "answers as header": "yes,no,<5\n" + PLAIN,
+    "full row of units": "a,b,c\nkg,m,s\n" + PLAIN,
     "sodium": "Na,K,Cl\n" + PLAIN,
     "units": "a,b,c\nkg,-,s\n" + PLAIN,
     "details above": "Rows,3\n\n" + NAMED,
@@ -95,6 +97,13 @@ def test_each_setting_that_a_refusal_offers_gives_its_reading(read, content, rea
     assert [read(content, key) for key in re.findall(r"key=([\w:]+)", str(error.value))] == readings
 
 
+@pytest.mark.parametrize("content", ["a,b\n1,2\n3,4\n4,6\n", "nm,0.5,1.5\nred,2,1\nblue,4,3\n"])
+def test_what_may_be_a_total_or_header_is_kept_with_a_warning(read, content):
+    with pytest.warns(UserWarning, match="is read as data"):
+        assert len(read(content)) == 3
+
+
+@pytest.mark.filterwarnings("ignore:.*is read as data")
 def test_a_first_row_or_column_of_data_is_kept(read):
     assert read("s1,1,4,9\ns2,7,2,5\n") == [[1, 4, 9], [7, 2, 5]]
     assert read("12%,1\n7.5 %,3\n") == [[0.12, 1], [0.075, 3]]
@@ -112,7 +121,7 @@ def test_a_first_column_of_other_values_is_not_taken_for_names(read, cell):
     assert read(content, "B1:C") == [[7, 5], [3, 5], [1, 5]]
 
 
-@pytest.mark.parametrize("row", ["1,NA,3", "1,x,3", "1,,3", "?,2,3", "NA,NA,NA", "1,2"])
+@pytest.mark.parametrize("row", ["1,NA,3", "1,x,3", "1,,3", ",2,3", "?,2,3", "NA,NA,NA", "1,2"])
 def test_a_first_row_with_a_gap_is_not_taken_for_a_header(read, row):
     with pytest.raises(InputError, match="line 1, column"):
         read(f"{row}\n4,5,6\n7,8,9\n")
