@@ -32,8 +32,8 @@ def crossing(
 
     That is the SNR for an error rate, the sample size for a power, or the iterations to a tolerance. The curve is
     interpolated between its two nearest points, on a log scale where it is positive and spans decades, and never
-    extrapolated. Intervals come from the delta method. They hold the Monte Carlo error, and not that of
-    interpolating on a coarse grid.
+    extrapolated. Intervals come from the delta method, and are extended by the error of interpolating where a
+    third point shows that the curve bends.
 
     Parameters
     ----------
@@ -125,6 +125,7 @@ class _Bracket:
 
     left: int = 0
     right: int = 0
+    third: int = 0  # a neighbour, which shows how the curve bends; `left` if there is none
     found: bool = False
     logarithmic: bool = False
     reason: str = ""
@@ -144,17 +145,21 @@ def _bracket(x: np.ndarray, y: np.ndarray, level: float, along: str) -> _Bracket
     ends, positive = y[[left, right]], y[y > 0]
     if not np.isfinite(ends).all():
         return _Bracket(reason="It is infinite next to the level")
-    logarithmic = level > 0 and not (y < 0).any()
-    logarithmic = logarithmic and (
-        positive.max() >= 100 * min(positive.min(), level) or ends.max() >= 10 * ends.min() > 0
-    )
+    logarithmic = bool(level > 0 and not (y < 0).any())
+    if logarithmic:  # one decade is enough, unless the level is near the top, as a power of 80% is
+        spread = positive.max() / min(positive.min(), level)
+        logarithmic = bool(spread >= 100 or (spread >= 10 and level <= positive.max() / 2))
     if logarithmic and ends.min() == 0:
         zero = plain(x[left if ends[0] == 0 else right])
         return _Bracket(
             reason=f"It is 0 at {along} = {zero}, so a finer grid or more realizations are needed"
         )
     again = np.count_nonzero(np.diff(sides[sides != 0])) > 1
-    return _Bracket(left, right, True, bool(logarithmic), "It meets the level again later" * bool(again))
+    beside = [
+        i for i in (left - 1, right + 1) if i in known and np.isfinite(y[i]) and (y[i] > 0 or not logarithmic)
+    ]
+    third = max(beside, key=y.__getitem__, default=left)  # the larger error rate is the better known
+    return _Bracket(left, right, third, True, logarithmic, "It meets the level again later" * bool(again))
 
 
 def _is_geometric(x: np.ndarray) -> bool:
@@ -167,19 +172,30 @@ def _is_geometric(x: np.ndarray) -> bool:
 def _interpolated(
     sample: Sample, ids: np.ndarray, brackets: list[_Bracket], x: np.ndarray, level: float
 ) -> InfluenceFunction:
-    rows = np.arange(len(ids))
-    left, right, found, logarithmic = (
+    *points, found, logarithmic = (
         np.array([getattr(one, name) for one in brackets])
-        for name in ("left", "right", "found", "logarithmic")
+        for name in ("left", "right", "third", "found", "logarithmic")
     )
-    a, b = sample.influence(ids[rows, left]), sample.influence(ids[rows, right])
-    y0, y1, y = (np.where(logarithmic, np.log(value), value) for value in (a.value, b.value, level))
-    fraction = np.where(found, (y - y0) / (y1 - y0), np.nan)
-    if _is_geometric(x):
-        value = x[left] * (x[right] / x[left]) ** fraction
-        step = value * np.log(x[right] / x[left])
-    else:
-        value, step = x[left] + fraction * (x[right] - x[left]), x[right] - x[left]
-    slope_a = step * (fraction - 1) / (y1 - y0) / np.where(logarithmic, a.value, 1)
-    slope_b = step * -fraction / (y1 - y0) / np.where(logarithmic, b.value, 1)
-    return replace(a.times(slope_a).minus(b.times(-slope_b)), value=value)
+
+    def on_its_scale(y: InfluenceFunction) -> InfluenceFunction:
+        scaled = y.times(np.where(logarithmic, 1 / y.value, 1))
+        return replace(scaled, value=np.where(logarithmic, np.log(y.value), y.value))
+
+    a, b, c = (on_its_scale(sample.influence(ids[np.arange(len(ids)), point])) for point in points)
+    geometric = _is_geometric(x)
+    at_a, at_b, at_c = (np.log(x[point]) if geometric else x[point] for point in points)
+    fraction = np.where(
+        found, (np.where(logarithmic, np.log(level), level) - a.value) / (b.value - a.value), np.nan
+    )
+    at = at_a + fraction * (at_b - at_a)
+    value = np.exp(at) if geometric else at
+    run = (
+        (value if geometric else 1) * (at_b - at_a) / (b.value - a.value)
+    )  # of the crossing, for a unit of height
+    # How far the parabola through all three points lies above the line, where that is more than noise.
+    bend = c.minus(b).times(1 / (at_c - at_b)).minus(b.minus(a).times(1 / (at_b - at_a)))
+    sag = np.where(
+        np.abs(bend.value) > 2 * bend.se, bend.value * (at - at_a) * (at - at_b) / (at_c - at_a), 0
+    )
+    linear = a.times(run * (fraction - 1)).minus(b.times(run * fraction))
+    return replace(linear, value=value, bias=np.where(at_c == at_a, 0, sag * run))

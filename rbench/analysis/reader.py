@@ -223,11 +223,9 @@ class Reader:
 
     def _check_unselected(self, name: str, replicates: xr.DataArray) -> None:
         """An aggregate function ran on all values when the run ended, and the results do not hold its code."""
-        used = replicates.attrs.get("sizes", {"realization": self.info.realizations})
-        sizes = self.results[name].sizes
-        for dim in dict.fromkeys([*used, *self.metric(name).dims]):
-            dropped = dim not in sizes and dim not in replicates.coords
-            if dropped or sizes.get(dim, np.inf) < used.get(dim, 0):
+        least = dict.fromkeys(self.metric(name).dims, 1) | {"realization": self.info.realizations}
+        for dim, size in replicates.attrs.get("sizes", least).items():
+            if self.results[name].sizes.get(dim, 0) < size:
                 raise InputError(
                     f"{name} is aggregated by a function, which cannot follow a selection along {dim}. Aggregate "
                     f"the selection again: results['{name}_replicates'] = analysis.bootstrap_aggregate(...)."
