@@ -1,6 +1,8 @@
 """All that differs between Linux, macOS and Windows. Importing this costs next to nothing."""
 
+import errno
 import faulthandler
+import io
 import math
 import os
 import signal
@@ -13,9 +15,11 @@ from functools import cache
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from pathlib import Path
+    from typing import TextIO
 
 #: The signals that ask a program to stop, apart from Ctrl-C.
 STOP_SIGNALS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, name)]
+SCRATCH = "RBENCH_SCRATCH"
 
 
 @cache
@@ -102,6 +106,44 @@ def kill_tree(pid: int) -> None:
     if sys.platform != "win32":
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(pid, signal.SIGKILL)
+
+
+def prepare_streams() -> None:
+    """Let any text be printed. Windows would give a file or a pipe an old code page that lacks most symbols."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            recode = sys.platform == "win32" and "PYTHONIOENCODING" not in os.environ
+            stream.reconfigure(encoding="utf-8" if recode else None, errors="backslashreplace")
+
+
+def lost_its_reader(stream: TextIO, error: OSError) -> bool:
+    """Whether `error` says that `stream` is a pipe whose other end has closed."""
+    if sys.platform == "win32":
+        return error.errno in (errno.EPIPE, errno.EINVAL) and error.filename is None and not stream.isatty()
+    else:
+        import select
+
+        poller = select.poll()
+        with suppress(OSError):  # a stream in memory has no descriptor
+            poller.register(stream, select.POLLOUT)
+        closed = any(events & (select.POLLERR | select.POLLHUP) for _, events in poller.poll(0))
+        return error.errno == errno.EPIPE and closed
+
+
+def scratch_folder() -> str | None:
+    """Where a supervised process makes temporary files, so that they go when it is killed. Elsewhere, None."""
+    return os.environ.get(SCRATCH)
+
+
+def allow_many_open_files() -> None:
+    """The usual limit of 1,024 is too few for the connections of some hundred workers."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        if 0 <= soft < 2**16:
+            with suppress(ValueError, OSError):
+                resource.setrlimit(resource.RLIMIT_NOFILE, (min(2**16, hard) if hard > 0 else 10240, hard))
 
 
 def replace(source: str | os.PathLike[str], target: str | os.PathLike[str]) -> None:
@@ -238,7 +280,8 @@ else:
     class ProcessTree:
         """A child and its descendants, which end with this process however that ends.
 
-        A shell waits on a pipe that only this process holds open, and kills them when it closes.
+        A shell waits on a pipe that only this process holds open, and when it closes, kills them and removes
+        their scratch folder.
         """
 
         def __init__(
@@ -250,8 +293,10 @@ else:
             self.root = subprocess.Popen(command, env=environment, pass_fds=handles, start_new_session=True)
             pid = self.root.pid
             killer = python_command(f"from rbench.system import kill_tree; kill_tree({pid})")
+            script = f'read _; "$@" || kill -s KILL -- -{pid}; rm -rf -- "${SCRATCH}"'
             self._guard = subprocess.Popen(
-                ["/bin/sh", "-c", f'read _; "$@" || kill -s KILL -- -{pid}', "rbench-guard", *killer],
+                ["/bin/sh", "-c", script, "rbench-guard", *killer],
+                env=environment,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,

@@ -1,7 +1,6 @@
 #!/usr/bin/env bash
 # The driver of a run, as a job. `rbench submit` fills in the two marked lines. To use it by hand:
 #   sbatch --time=24:00:00 --signal=B:USR1@120 slurm/driver.sbatch python -m rbench +exp=dl1tucker cluster=slurm
-#SBATCH --ntasks=1
 #SBATCH --requeue
 #SBATCH --open-mode=append
 # @DIRECTIVES@

@@ -1,5 +1,7 @@
-"""A real, throw-away SLURM of several nodes on this machine's loopback. It needs root and Debian's
-slurmctld, slurmd, slurm-client and munge."""
+"""A real, throw-away SLURM of several nodes on this machine's loopback or on the hosts of hosts.py.
+
+It needs root and Debian's slurmctld, slurmd, slurm-client and munge.
+"""
 
 import os
 import shutil
@@ -32,40 +34,48 @@ def slurm(*command):
 
 
 @contextmanager
-def running_slurm(nodes=2, cpus=2):
-    """Start the daemons, and point this process's SLURM commands at them."""
+def running_slurm(nodes=2, cpus=2, hosts=None):
+    """Start the daemons, and point this process's SLURM commands at them.
+
+    `hosts` are named login, n1, n2 and so on. SLURM's commands then work on those only.
+    """
+    enter = hosts.enter if hosts else lambda host: []
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="slurm-")))
         folder.chmod(0o755)  # munged insists
         names = [f"n{number}" for number in range(1, nodes + 1)]
-        (folder / "slurm.conf").write_text(_configuration(folder, names, cpus))
+        (folder / "slurm.conf").write_text(_configuration(folder, names, cpus, hosts))
         previous = os.environ.get("SLURM_CONF")
         os.environ["SLURM_CONF"] = str(folder / "slurm.conf")
         stack.callback(
             lambda: os.environ.update(SLURM_CONF=previous) if previous else os.environ.pop("SLURM_CONF")
         )
 
-        def start(program, *arguments):
+        def start(host, program, *arguments):
             quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, "cwd": folder}
             process = stack.enter_context(
-                subprocess.Popen([shutil.which(program, path=PATH), *arguments], **quiet)
+                subprocess.Popen([*enter(host), shutil.which(program, path=PATH), *arguments], **quiet)
             )
             stack.callback(process.terminate)
 
         slurm(shutil.which("mungekey", path=PATH), "--create", f"--keyfile={folder}/key")
         files = [f"--{name}-file={folder}/{name}" for name in ("key", "pid", "log", "seed")]
-        start("munged", "--foreground", "--force", f"--socket={folder}/munge.sock", *files)
+        start("login", "munged", "--foreground", "--force", f"--socket={folder}/munge.sock", *files)
         _wait((folder / "munge.sock").exists)
-        start("slurmctld", "-D", "-c")
+        start("login", "slurmctld", "-D", "-c")
         for name in names:
             (folder / name).mkdir()
-            start("slurmd", "-D", "-c", "-N", name)
-        _wait(lambda: slurm("sinfo", "-h", "-N", "-p", "debug", "-o", "%t").split() == ["idle"] * nodes)
+            start(name, "slurmd", "-D", "-c", "-N", name)
+        login = enter("login")
+        _wait(
+            lambda: slurm(*login, "sinfo", "-h", "-N", "-p", "debug", "-o", "%t").split() == ["idle"] * nodes
+        )
         try:
             yield
         finally:
-            slurm("scancel", "--me")
-            _wait(lambda: not slurm("squeue", "-h"))
+            if jobs := slurm(*login, "squeue", "--all", "-h", "-o", "%i").split():
+                slurm(*login, "scancel", *jobs)
+            _wait(lambda: not slurm(*login, "squeue", "--all", "-h"))
 
 
 def _wait(condition):
@@ -76,7 +86,7 @@ def _wait(condition):
         time.sleep(0.2)
 
 
-def _configuration(folder, names, cpus):
+def _configuration(folder, names, cpus, hosts):
     host, address = socket.gethostname().partition(".")[0], socket.gethostbyname(socket.gethostname())
     with ExitStack() as stack:
         ports = [
@@ -97,16 +107,24 @@ def _configuration(folder, names, cpus):
         "TaskPlugin": "task/none",
         "MailProg": "/bin/true",
         "SelectType": "select/cons_tres",
-        "SelectTypeParameters": "CR_CPU",
+        "SelectTypeParameters": "CR_CPU_Memory",
+        "DefMemPerCPU": 2000,
         "SlurmdParameters": "config_overrides",  # lets a node claim CPUs that the machine lacks
         "SchedulerParameters": "batch_sched_delay=0,sched_interval=1",
         "ReturnToService": 2,
         "KillWait": 5,
         "MinJobAge": 3600,
+        "JobAcctGatherType": "jobacct_gather/linux",
+        "JobAcctGatherFrequency": "task=1",
+        "JobAcctGatherParams": "OverMemoryKill",
     }
+    if hosts:
+        settings["SlurmctldHost"] = f"login({hosts.addresses['login']})"
+        del settings["CommunicationParameters"]
     lines = [f"{key}={value}" for key, value in settings.items()]
     for name, port in zip(names, ports[1:], strict=True):
-        lines.append(
-            f"NodeName={name} NodeHostname={host} NodeAddr={address} Port={port} CPUs={cpus} RealMemory=16000"
-        )
-    return "\n".join([*lines, "PartitionName=debug Nodes=ALL Default=YES MaxTime=2-00:00:00", ""])
+        where = "" if hosts else f"NodeHostname={host} NodeAddr={address}"
+        lines.append(f"NodeName={name} {where} Port={port} CPUs={cpus} RealMemory={8000 * cpus}")
+    lines.append("PartitionName=debug Nodes=ALL Default=YES MaxTime=2-00:00:00")
+    lines.append("PartitionName=other Nodes=ALL Hidden=YES")
+    return "\n".join([*lines, ""])

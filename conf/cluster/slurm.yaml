@@ -1,4 +1,4 @@
-# Workers in SLURM jobs. slurm/site.yaml explains each key.
+# Workers in SLURM jobs. docs/slurm.md explains each key.
 kind: slurm
 jobs: 4
 cores: 1
@@ -8,10 +8,13 @@ partition: null
 account: null
 directives: []
 setup: []
+interface: null
 host: null
+ports: null
 python: null
 folder: ~/.cache/rbench/slurm
 driver_memory: 4GB
 driver_walltime: "24:00:00"
+driver_directives: null
 dashboard: null
 dry_run: false

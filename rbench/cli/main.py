@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 import rbench
+from rbench import system
 from rbench.errors import InputError, RunError, did_you_mean
 
 USAGE = """\
@@ -28,7 +29,7 @@ Overrides:
   timeout=SECONDS  precision=0.02  retry=true
   grid.n=[10,20]  problem.df=5  methods.trimmed.proportiontocut=0.2
   +methods.mine._target_=mine.fit  ~methods.lrut
-  cluster=local|serial|slurm|remote|site.yaml  cluster.workers=2
+  cluster=local|serial|slurm|allocation|remote|site.yaml  cluster.workers=2
 
 Exit status: 0 done; 1 cells failed or the run could not finish; 2 bad input;
 130 interrupted.
@@ -46,7 +47,19 @@ _MODULES = {
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    words = list(sys.argv[1:] if arguments is None else arguments)
+    system.prepare_streams()
+    try:
+        status = _run(list(sys.argv[1:] if arguments is None else arguments))
+        sys.stdout.flush()
+    except OSError as error:
+        if not system.lost_its_reader(sys.stdout, error):
+            raise
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes it again at exit
+        return 141  # as a shell reports a command that `head` has cut short
+    return status
+
+
+def _run(words: list[str]) -> int:
     if not words or words[0] == "help" or {"-h", "--help"} & set(words):
         print(USAGE, end="")
         return 0
@@ -55,7 +68,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 0
     # `python -m` puts the working folder first, where a user's random.py would shadow Python's own.
     sys.path[:] = sorted(sys.path, key=lambda entry: entry == os.getcwd())  # noqa: PTH109
-    for number in (signal.SIGTERM, signal.SIGHUP):
+    for number in system.STOP_SIGNALS:
         if signal.getsignal(number) is signal.SIG_DFL:
             signal.signal(number, signal.default_int_handler)
     try:

@@ -3,6 +3,7 @@
 import mmap
 import os
 import re
+import shutil
 import socket
 import subprocess
 import tempfile
@@ -39,6 +40,8 @@ class Death(NamedTuple):
 class Process:
     """A child that runs `entry(connection, marker)`. It and its descendants end with this process.
 
+    What they leave in `system.scratch_folder()` goes with them.
+
     Parameters
     ----------
     entry
@@ -51,6 +54,8 @@ class Process:
     """
 
     def __init__(self, entry: str) -> None:
+        self._scratch = tempfile.mkdtemp(prefix="rbench-")
+        own = {"PYTHONHASHSEED": "0", INSIDE_RUNNER: "1", system.SCRATCH: self._scratch}
         ours, theirs = socket.socketpair()
         with theirs, tempfile.TemporaryFile() as file:
             theirs.setblocking(True)
@@ -60,7 +65,7 @@ class Process:
             command = system.python_command("from rbench.engine.process_main import main; main()")
             self._tree = system.ProcessTree(
                 [*command, entry, *map(str, handles)],
-                {**_KEEP_MEMORY, **os.environ, **THREAD_LIMITS, "PYTHONHASHSEED": "0", INSIDE_RUNNER: "1"},
+                {**_KEEP_MEMORY, **os.environ, **THREAD_LIMITS, **own},
                 handles,
             )
         self.marker = self._shared[MARKER].cast("d")
@@ -117,6 +122,7 @@ class Process:
         with self._killing:
             if not self._killed:
                 self._tree.kill()
+                shutil.rmtree(self._scratch, ignore_errors=True)
                 self._killed = True
 
     def close(self) -> None:

@@ -3,14 +3,13 @@
 import importlib.metadata
 import os
 import platform
-import re
 import subprocess
-from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 import rbench
+from rbench import system
 from rbench.engine.process import THREAD_LIMITS
 from rbench.study.options import Options
 from rbench.study.origin import BASE_LIBRARIES
@@ -24,7 +23,7 @@ def provenance(options: Options, cluster_kind: str) -> dict[str, Any]:
         "command": options.command,
         "versions": {"rbench": rbench.__version__, "python": platform.python_version(), **versions},
         "git_commit": _git_commit(options.folder or Path.cwd()),
-        "cpu": _cpu(),
+        "cpu": system.cpu_type(),
         "system": platform.platform(),
         "threads": THREAD_LIMITS,
         "blas_core": os.environ.get("OPENBLAS_CORETYPE"),
@@ -43,13 +42,8 @@ def differences(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
 def _git_commit(folder: Path) -> str | None:
     command = ["git", "-C", str(folder), "describe", "--always", "--abbrev=40", "--exclude=*", "--dirty"]
     try:
-        return subprocess.run(command, capture_output=True, text=True, timeout=10, check=True).stdout.strip()
+        return subprocess.run(
+            command, capture_output=True, encoding="utf-8", timeout=10, check=True
+        ).stdout.strip()
     except OSError, subprocess.SubprocessError:
         return None
-
-
-def _cpu() -> str:
-    with suppress(OSError):
-        if model := re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text()):
-            return model[1]
-    return platform.machine()

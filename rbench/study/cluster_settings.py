@@ -2,10 +2,12 @@
 
 import os
 import re
+import shlex
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any, ClassVar
+from types import NoneType
+from typing import Any, ClassVar, get_args
 
 from rbench.errors import InputError, did_you_mean
 from rbench.study import checks
@@ -32,31 +34,49 @@ class RemoteSettings:
 
 
 @dataclass(frozen=True, kw_only=True)
-class SlurmSettings:
-    """slurm/site.yaml explains each field. Memory is in MiB, and time in seconds."""
+class SiteSettings:
+    """What both ways of using SLURM take. Memory is in MiB, and time in seconds."""
 
-    kind: ClassVar[str] = "slurm"
-    jobs: int
-    cores: int
     memory: int | None
     walltime: int
     partition: str | None
     account: str | None
     directives: tuple[str, ...]
     setup: tuple[str, ...]
-    host: str | None
     python: str | None
+    interface: str | None
+    host: str | None
+    ports: range | None
     folder: Path
-    driver_memory: int | None
-    driver_walltime: int
     dashboard: str | None
     dry_run: bool
 
+    def __post_init__(self) -> None:
+        if self.interface and self.host:
+            raise InputError(
+                "cluster.interface and cluster.host both name the driver's address. Set only one."
+            )
 
-ClusterSettings = SerialSettings | LocalSettings | RemoteSettings | SlurmSettings
-_RECORDS: dict[str, type[ClusterSettings]] = {
-    record.kind: record for record in (LocalSettings, SerialSettings, SlurmSettings, RemoteSettings)
-}
+
+@dataclass(frozen=True, kw_only=True)
+class SlurmSettings(SiteSettings):
+    kind: ClassVar[str] = "slurm"
+    jobs: int
+    cores: int
+    driver_memory: int | None
+    driver_walltime: int
+    driver_directives: tuple[str, ...] | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class AllocationSettings(SiteSettings):
+    kind: ClassVar[str] = "allocation"
+    nodes: int
+    cores: int | None
+
+
+ClusterSettings = LocalSettings | SerialSettings | SlurmSettings | AllocationSettings | RemoteSettings
+_RECORDS: dict[str, type[ClusterSettings]] = {record.kind: record for record in get_args(ClusterSettings)}
 CLUSTER_KINDS = tuple(_RECORDS)
 
 
@@ -85,14 +105,12 @@ def cluster_settings(choice: Any) -> ClusterSettings:
         return choice
     values = cluster_values(choice)
     record = _RECORDS[values["kind"]]
-    return record(**{f.name: _READERS[f.name](f"cluster.{f.name}", values[f.name]) for f in fields(record)})
-
-
-type _Reader = Callable[[str, Any], Any]
-
-
-def _optional(reader: _Reader) -> _Reader:
-    return lambda where, value: None if value is None else reader(where, value)
+    checked = {}
+    for field in fields(record):
+        value = values[field.name]
+        unset = value is None and NoneType in get_args(field.type)
+        checked[field.name] = None if unset else _READERS[field.name](f"cluster.{field.name}", value)
+    return record(**checked)  # type: ignore[arg-type]
 
 
 def _count(where: str, value: Any) -> int:
@@ -113,7 +131,11 @@ def _name(where: str, value: Any) -> str:
 
 def _directives(where: str, value: Any) -> tuple[str, ...]:
     for text in checks.listed(value or []):
-        if not re.fullmatch(r"-[^\r\n]+", str(text)):
+        try:
+            words = shlex.split(text) if re.fullmatch(r"-[^\r\n]+", str(text)) else None
+        except AttributeError, ValueError:  # a number, or an open quote
+            words = None
+        if not words:
             raise InputError(f"{where} holds {text!r}, which is not an sbatch option such as --qos=long.")
     return tuple(map(str, checks.listed(value or [])))
 
@@ -143,23 +165,22 @@ def _mebibytes(where: str, memory: Any) -> int:
     return round(float(match[1]) * 1024 ** "MGT".index(match[2].upper()))
 
 
-_READERS: dict[str, _Reader] = {
-    "workers": _optional(_count),
-    "jobs": _count,
-    "cores": _count,
-    "memory": _optional(_mebibytes),
-    "driver_memory": _optional(_mebibytes),
-    "walltime": _seconds,
-    "driver_walltime": _seconds,
-    "partition": _optional(_name),
-    "account": _optional(_name),
-    "directives": _directives,
+def _ports(where: str, ports: Any) -> range:
+    match = re.fullmatch(r"(\d+) ?[-:] ?(\d+)", str(ports))
+    if not match or not 1024 <= int(match[1]) < int(match[2]) <= 65535:
+        raise InputError(f"{where} must be a range within 1024-65535, such as 50000-50100, not {ports!r}.")
+    return range(int(match[1]), int(match[2]) + 1)
+
+
+_READERS: dict[str, Callable[[str, Any], Any]] = {
+    **dict.fromkeys(("workers", "jobs", "cores", "nodes"), _count),
+    **dict.fromkeys(("memory", "driver_memory"), _mebibytes),
+    **dict.fromkeys(("walltime", "driver_walltime"), _seconds),
+    **dict.fromkeys(("partition", "account"), _name),
+    **dict.fromkeys(("directives", "driver_directives"), _directives),
+    **dict.fromkeys(("python", "interface", "host", "dashboard", "address", "scheduler_file"), _text),
     "setup": _shell_lines,
-    "host": _optional(_text),
-    "python": _optional(_text),
+    "ports": _ports,
     "folder": lambda where, value: Path(_text(where, value)).expanduser().absolute(),
-    "dashboard": _optional(_text),
     "dry_run": checks.flag,
-    "address": _optional(_text),
-    "scheduler_file": _optional(_text),
 }

@@ -1,4 +1,3 @@
-import http.client
 import shutil
 import subprocess
 import sys
@@ -92,16 +91,11 @@ def test_a_local_cluster_listens_on_loopback_and_needs_its_key(project):
         make_cluster(options.cluster) as cluster,
         cluster.serving(prepared.token, prepared.bundle),
     ):
-        assert {address.ip for address in listening() - before} == {"127.0.0.1"}
+        servers = (cluster.client.cluster.scheduler, *cluster.client.cluster.workers.values())
+        assert listening() - before == {("127.0.0.1", server.port) for server in servers}  # and no HTTP
         address = cluster.client.scheduler.address
         with pytest.raises(OSError):
             Client(address, security=Security.temporary(), timeout=1)
         with pytest.raises(OSError):
             Client(address.replace("tls", "tcp"), timeout=1)
-        for server in (cluster.client.cluster.scheduler, *cluster.client.cluster.workers.values()):
-            for route in ("/json/counts.json", "/health", "/status"):
-                connection = http.client.HTTPConnection("127.0.0.1", server.http_server.port)
-                connection.request("GET", route)
-                assert connection.getresponse().status == 404
-                connection.close()
     assert listening() == before

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 from contextlib import closing
+from pathlib import Path
 
 import psutil
 import pytest
@@ -40,6 +41,11 @@ def leave(status):
 def spawn(new_session):
     command = [sys.executable, "-c", "import time; time.sleep(1000)"]
     return subprocess.Popen(command, start_new_session=new_session).pid
+
+def litter(_):
+    import tempfile
+    from rbench.system import scratch_folder
+    return tempfile.mkdtemp(dir=scratch_folder())
 
 def fork_and_leave(_):
     if os.fork():
@@ -116,8 +122,10 @@ def test_an_exit_is_noticed(child, name):
 
 def test_kill_takes_the_descendants(child):
     pids = [ask(child, "spawn", new_session) for new_session in (False, True)]
+    folder = Path(ask(child, "litter"))
     child.kill()
     assert_gone(pids)
+    assert not folder.parent.exists()
 
 
 @pytest.mark.parametrize("last", ["echo", "spin"])

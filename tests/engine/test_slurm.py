@@ -1,121 +1,126 @@
-"""Runs on a real SLURM with two nodes of two CPUs."""
+"""Runs on a real SLURM with two nodes of two CPUs. What that cannot show comes from wrappers around its commands."""
 
-import http.client
 import os
 import re
+import shutil
 import signal
 import subprocess
+import sys
+from pathlib import Path
 
 import psutil
 import pytest
-import xarray as xr
-from distributed import Client, Security
 
-import rbench
 from rbench.cli.main import main
+from tests.cluster_study import Steered, require
 from tests.slurm_cluster import running_slurm, slurm, why_unavailable
 
 WORDS = ("toy.yaml", "cluster=site.yaml", "out=out")
+PROFILES = sorted((Path(__file__).parents[2] / "slurm").glob("*.yaml"))
 
 
 @pytest.fixture(scope="module")
 def daemons():
-    if reason := why_unavailable():
-        assert not os.environ.get("RBENCH_TESTS_NEED_SLURM"), reason
-        pytest.skip(reason)
+    require(why_unavailable())
     with running_slurm():
         yield
 
 
 @pytest.fixture
 def site(project, daemons):
-    """The toy study, slowed down on the nodes, with a metric that tells the node. No test may leave a job or key."""
-    project.append(
-        "toy.py",
-        """
-        import os, time
-        def node(estimate, truth):
-            time.sleep(float(os.environ.get("PAUSE", 0)))
-            return int(os.environ.get("SLURMD_NODENAME", "n0")[1:])
-        """,
-    )
-    project.replace("toy.yaml", "realizations: 30", "  node: {_target_: toy.node}\nrealizations: 100")
-    project.write(
-        "site.yaml",
-        """
-        jobs: 2
-        cores: 2
-        memory: 1GB
-        walltime: 12:00:00
-        host: 127.0.0.1
-        folder: jobs here
-        setup:
-          - export PAUSE=${PAUSE:-0.1}
-        """,
-    )
-    yield project
-    assert not slurm("squeue", "-h") and not list(project.folder.rglob("*.pem"))
+    """No test may leave a job or a key."""
+    project.write("site.yaml", "{jobs: 2, cores: 2, memory: 2GB, walltime: '12:00:00', folder: jobs 100%}")
+    with pytest.MonkeyPatch.context() as patch:
+        site = Steered(project)
+        site.setenv = patch.setenv
+        yield site
+    assert not slurm("squeue", "--all", "-h") and not list(project.folder.rglob("*.pem"))
 
 
-def running():
-    return slurm("squeue", "-h", "-t", "running", "-o", "%i").split()
+def wrap(site, command, script):
+    """Put a shell script in the place of one of SLURM's commands, which it knows as $real."""
+    (folder := site.project.folder / "bin").mkdir(exist_ok=True)
+    (folder / command).write_text(f"#!/bin/bash\nreal={shutil.which(command)}\n{script}\n")
+    (folder / command).chmod(0o755)
+    site.setenv("PATH", str(folder), prepend=os.pathsep)
 
 
-def assert_like_a_local_run(site, monkeypatch):
-    monkeypatch.delenv("PAUSE", raising=False)
-    results = rbench.load(site.out)
-    local = site.run(out=site.folder / "local", realizations=results.sizes["realization"])
-    xr.testing.assert_equal(results[["rmse", "status"]], local[["rmse", "status"]])
-    return results
+def show(job):
+    return dict(re.findall(r"(\S+?)=(\S*)", slurm("scontrol", "show", "job", job)))
 
 
-def test_two_nodes_give_the_same_bits_and_refuse_a_client_without_the_key(site, monkeypatch, wait_until):
-    monkeypatch.setenv("PAUSE", "0.1")
-    run = site.start(*WORDS, "realizations=150")
-    wait_until(lambda: site.done() > 20)
-    script = slurm("scontrol", "write", "batch_script", running()[0], "-")
-    assert "#SBATCH -t 12:00:00" in script
-    address = re.search(r"tls://\S+", script)[0]
-    for arguments in (
-        {"address": address, "security": Security.temporary()},
-        {"address": f"tcp{address[3:]}"},
-    ):
-        with pytest.raises(OSError):
-            Client(**arguments, timeout=1)
-    assert {key.stat().st_mode & 0o777 for key in site.folder.rglob("*.pem")} == {0o600}
-    workers = [p for p in psutil.process_iter(["cmdline"]) if address in (p.info["cmdline"] or ())]
-    ports = [
-        c.laddr
-        for p in [psutil.Process(run.pid), *workers]
-        for c in p.net_connections()
-        if c.status == "LISTEN"
-    ]
-    assert len(ports) >= 4 and {port.ip for port in ports} == {"127.0.0.1"}
-    for port in ports:
-        connection = http.client.HTTPConnection(*port, timeout=5)
-        try:
-            connection.request("GET", "/health")
-            assert connection.getresponse().status == 404
-        except OSError, http.client.HTTPException:
-            pass  # a TLS port
-        connection.close()
+def finish(site, run, *flags):
+    site.clear("slow", *flags)
     output = run.communicate(timeout=200)[0]
-    assert run.returncode == 0 and "waiting: " in output and "Traceback" not in output
-    assert set(assert_like_a_local_run(site, monkeypatch).node.values.flat) == {0, 1, 2}
+    assert run.returncode == 0 and "Traceback" not in output, output
+    site.assert_like_a_local_run()
+    return output
 
 
-def test_a_sweep_finishes_whole_while_its_jobs_are_cancelled_again_and_again(site, monkeypatch, wait_until):
-    monkeypatch.setenv("PAUSE", "0.1")
-    run = site.start(*WORDS, "realizations=200")
+def test_a_sweep_finishes_whole_while_its_jobs_are_cancelled_again_and_again(site, wait_until):
+    site.set("hold")
+    run, cancelled = site.project.start(*WORDS), set()
     for _ in range(4):
-        wait_until(site.processes)
-        stored = site.done()
-        wait_until(lambda stored=stored: site.done() > max(stored, 4))
-        slurm("scancel", *wait_until(running))
-        wait_until(lambda: len(site.processes()) <= 1)
-    output = run.communicate(timeout=200)[0]
-    assert run.returncode == 0, output
-    assert_like_a_local_run(site, monkeypatch)
+        jobs = wait_until(lambda gone=cancelled: site.held() - gone)
+        assert {key.stat().st_mode & 0o777 for key in site.project.folder.rglob("*.pem")} == {0o600}
+        slurm("scancel", *jobs)
+        cancelled |= jobs
+    assert "waiting: " in finish(site, run, "hold")
+
+
+def test_banners_several_clusters_and_a_users_variables_do_not_confuse_it(site, wait_until):
+    banner = 'echo "Welcome; your quota is 80|90|100"; echo 2027'
+    # Without a database SLURM has no other clusters. These jobs can be seen only by naming theirs.
+    elsewhere = (
+        '[[ " $* " == *" --clusters=far "* ]] || exit 0; echo "CLUSTER: far"; "$real" ${@/--clusters=far/}'
+    )
+    wrap(
+        site,
+        "sbatch",
+        f'{banner}; echo "$(grep -v "^#SBATCH -M" | "$real" "$@");far"; echo "Have a nice day"',
+    )
+    wrap(site, "squeue", f"{banner}; {elsewhere}")
+    wrap(site, "scancel", elsewhere)
+    wrap(site, "sinfo", elsewhere)
+    profile = {
+        "SBATCH_TIMELIMIT": "5",
+        "SBATCH_ARRAY_INX": "1-3",
+        "SBATCH_WAIT": "1",
+        "SBATCH_ACCOUNT": "mine",
+    }
+    profile |= {"SBATCH_PARTITION": "debug", "SQUEUE_PARTITION": "debug", "SCANCEL_STATE": "PENDING"}
+    for name, value in (profile | {"DASK_JOBQUEUE__SLURM__QUEUE": "nowhere"}).items():
+        site.setenv(name, value)
+    site.set("hold")
+    run = site.project.start(
+        *WORDS, "cluster.jobs=1", "cluster.partition=other", "cluster.directives=[-M far, --mem-per-cpu=900]"
+    )
+    (job,) = wait_until(site.held)
+    wanted = {"TimeLimit": "12:00:00", "Partition": "other", "Account": "mine", "MinMemoryCPU": "900M"}
+    assert show(job).items() >= wanted.items()
+    finish(site, run, "hold")
+    assert (
+        len(re.findall("JobName=rbench.*\n.*\n.*Account=mine", slurm("scontrol", "--all", "show", "job")))
+        == 1
+    )
+
+
+def test_a_job_in_an_unusual_state_is_neither_given_up_nor_doubled(site):
+    states = (
+        "PENDING|debug|InvalidAccount PENDING|a,b|PartitionTimeLimit REQUEUE_HOLD|debug| SIGNALING|debug|"
+    )
+    wrap(
+        site,
+        "squeue",
+        f"""IFS=' ' read -a states <<< '{states} STAGE_OUT|debug|'; echo >> looks; look=$(wc -l < looks)
+        [[ $look == 6 ]] && exit 1
+        [[ $look == 7 ]] && rmdir slow hold
+        "$real" "$@" | sed -E "s/[A-Z]+\\|debug\\|.*/${{states[look - 1]:-&}}/" """,
+    )
+    wrap(site, "sbatch", 'echo >> submissions; "$real" "$@"')
+    site.set("hold")
+    assert main([*WORDS, "cluster.jobs=1"]) == 0
+    assert (site.project.folder / "submissions").read_text() == "\n"
 
 
 @pytest.mark.parametrize(
@@ -124,16 +129,25 @@ def test_a_sweep_finishes_whole_while_its_jobs_are_cancelled_again_and_again(sit
         ("cluster.partition=nowhere", "invalid partition specified: nowhere"),
         ("cluster.walltime=9-00:00:00", "PartitionTimeLimit"),
         ("cluster.python=/no/python", "/no/python: No such file or directory"),
+        ("cluster.setup=['rm jobs*/*/key.pem']", "cannot see cluster.folder"),
     ],
 )
 def test_jobs_that_cannot_start_end_the_run_with_the_cause(site, capsys, override, message):
-    assert main([*WORDS, override]) == 1
+    assert main([*WORDS, "cluster.jobs=1", override]) == 1
     assert message in capsys.readouterr().err
 
 
+@pytest.mark.parametrize("reason", ["QOSMinCpuNotSatisfied", "PartitionConfig"])
+def test_a_reason_that_never_passes_ends_the_run(site, capsys, reason):
+    wrap(site, "squeue", f'"$real" "$@" | sed s/JobHeldUser/{reason}/')
+    assert main([*WORDS, "cluster.directives=[--hold]"]) == 1
+    assert reason in capsys.readouterr().err
+
+
 def test_a_small_study_asks_for_one_job_shows_the_queue_and_cancels_it_on_ctrl_c(site):
+    site.clear("slow")
     interruptible = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.default_int_handler)}
-    run = site.start(*WORDS, "cluster.jobs=50", "cluster.directives=[--hold]", **interruptible)
+    run = site.project.start(*WORDS, "cluster.jobs=50", "cluster.directives=[--hold]", **interruptible)
     next(line for line in run.stdout if "1 in the SLURM queue (JobHeldUser)" in line)
     assert len(slurm("squeue", "-h").splitlines()) == 1
     run.send_signal(signal.SIGINT)
@@ -141,18 +155,36 @@ def test_a_small_study_asks_for_one_job_shows_the_queue_and_cancels_it_on_ctrl_c
     assert run.returncode == 130
 
 
-def test_submit_runs_the_code_as_it_was_and_carries_on_when_requeued(site, monkeypatch, wait_until, capsys):
-    assert main(["submit", *WORDS, "cluster.jobs=1", "realizations=50"]) == 0
+def test_submit_runs_the_code_as_it_was_and_carries_on_when_requeued(site, wait_until, capsys):
+    site.set("hold")
+    workers = "cluster.directives=[--mem-per-cpu=900, --exclusive, --comment=paper]"
+    assert main(["submit", *WORDS, "cluster.jobs=1", workers]) == 0
     job = re.search(r"scancel (\d+)", capsys.readouterr().out)[1]
-    site.replace("toy.py", "abs(estimate - truth)", "-1")
-    wait_until(lambda: site.done() > 10)
+    site.project.replace("toy.py", "abs(estimate - truth)", "-1")
+    (worker,) = wait_until(lambda: site.held() - {job})
+    assert show(job).items() >= {"NumCPUs": "1", "MinMemoryNode": "4G", "Comment": "paper"}.items()
+    assert show(worker)["OverSubscribe"] == "NO"
     slurm("scancel", "--batch", "--signal=USR1", job)  # as SLURM does shortly before the walltime
-    wait_until(lambda: slurm("squeue", "-h", "-o", "%i %T").split() == [job, "PENDING"])
-    assert 10 < site.done() < 200
+    wait_until(lambda: show(job)["Restarts"] == "1" and show(worker)["JobState"] == "CANCELLED")
+    assert 0 < site.project.done() < 1600
+    site.clear("hold", "slow")
     wait_until(lambda: not slurm("squeue", "-h"), 300)
-    assert slurm("squeue", "-h", "-t", "all", "-j", job, "-o", "%T").strip() == "COMPLETED"
-    site.replace("toy.py", "return -1", "return abs(estimate - truth)")
-    assert_like_a_local_run(site, monkeypatch)
+    assert show(job)["JobState"] == "COMPLETED"
+    site.project.replace("toy.py", "return -1", "return abs(estimate - truth)")
+    site.assert_like_a_local_run()
+
+
+def test_an_allocation_of_salloc_with_unequal_nodes_is_used_whole(site, wait_until):
+    site.set("hold")
+    salloc = ["salloc", "--nodes=2", "--ntasks=3", "--mem-per-cpu=1000"]
+    command = [*salloc, sys.executable, "-m", "rbench", "toy.yaml", "cluster=allocation", "out=out"]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    site.project.started.append(run := subprocess.Popen([*command, "cluster.folder=jobs"], **pipes))
+    wait_until(lambda: site.seen()["nodes"] == {"n1", "n2"})
+    commands = [" ".join(child.cmdline()) for child in psutil.Process(run.pid).children(recursive=True)]
+    assert set(re.findall(r"--cores (\d+)", " ".join(commands))) == {"1", "2"}
+    finish(site, run, "hold")
+    wait_until(lambda: not slurm("squeue", "-h"))
 
 
 def test_a_dry_run_prints_a_valid_script_and_writes_nothing(project, capsys):
@@ -165,4 +197,45 @@ def test_a_dry_run_prints_a_valid_script_and_writes_nothing(project, capsys):
         script = capsys.readouterr().out
         assert all(text in script for text in ("-A 007", "--mem=1536M", "\nmodule load x\n", f"'{odd}' -P"))
         subprocess.run(["bash", "-n"], input=script, text=True, check=True)
+    assert not (project.folder / "storage").exists()
+
+
+@pytest.mark.parametrize(
+    ("own", "wanted"),
+    [
+        ("null", ["--mem=4096M", "--qos=long", "--clusters=far", "--comment='a b'"]),
+        ("[-p serial, --mem-per-cpu=1G]", ["-p serial", "--mem-per-cpu=1G"]),
+    ],
+)
+def test_the_driver_holds_nothing_that_is_meant_for_the_workers(project, capsys, own, wanted):
+    workers = """[--gres gpu:1 -qlong, --exclusive, -M far, --mem-per-gpu=9G, "--comment='a b'"]"""
+    project.write("site.yaml", f"directives: {workers}\ndriver_directives: {own}\ndry_run: true")
+    assert main(["submit", *WORDS]) == 0
+    driver = capsys.readouterr().out.split("#!")[1]
+    assert re.findall("#SBATCH (.*)", driver.partition("#SBATCH --signal")[2]) == wanted
+
+
+@pytest.mark.parametrize("profile", PROFILES, ids=lambda path: path.stem)
+def test_slurm_reads_the_scripts_of_each_profile(site, capsys, profile):
+    assert main(["submit", "toy.yaml", f"cluster={profile}", "cluster.dry_run=true"]) == 0
+    for script in capsys.readouterr().out.split("#!")[1:]:
+        fitted = ["--partition=debug", "--nodes=1", "--cpus-per-task=1", "--mem=1G"]
+        subprocess.run(["sbatch", "--test-only", *fitted], input=f"#!{script}", text=True, check=True)
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("cluster=allocation", "inside a job of sbatch or salloc"),
+        ("cluster=slurm cluster.ports=80", "such as 50000-50100"),
+        ("cluster=slurm cluster.ports=6000-5000", "such as 50000-50100"),
+        ("cluster=slurm cluster.interface=ib0 cluster.host=login", "Set only one"),
+        ("cluster=slurm cluster.cores=null", "cluster.cores must be a whole number"),
+        ("cluster=slurm cluster.driver_directives=[long]", "such as --qos=long"),
+    ],
+)
+def test_bad_settings_are_refused_at_once(project, capsys, monkeypatch, words, message):
+    monkeypatch.delenv("SLURM_JOB_ID", raising=False)
+    assert main(["toy.yaml", *words.split()]) == 2
+    assert message in capsys.readouterr().err
     assert not (project.folder / "storage").exists()

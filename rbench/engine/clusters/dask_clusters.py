@@ -1,6 +1,7 @@
 """Clusters on a Dask scheduler: this machine's own, or one that is running already."""
 
 import logging
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from rbench.study.bundle import Bundle
 from rbench.study.cluster_settings import LocalSettings, RemoteSettings
 
 _SECONDS_WORTH_DASK = 30.0
-_DASK_SETTINGS = {
+DASK_SETTINGS = {
     "distributed.scheduler.allowed-failures": 10**6,  # a lost worker is never the task's fault
     "distributed.worker.profile.enabled": False,
     "distributed.worker.http.routes": [],
@@ -20,6 +21,11 @@ _DASK_SETTINGS = {
     "distributed.admin.system-monitor.interval": "5s",
     "distributed.admin.tick.interval": "500ms",
 }
+
+
+def versions() -> str:
+    """What the driver and its workers must share. Code travels by value, which ties it to its Python."""
+    return f"rbench {rbench.__version__} on Python {sys.version_info.major}.{sys.version_info.minor}"
 
 
 class DaskCluster(Cluster):
@@ -30,54 +36,47 @@ class DaskCluster(Cluster):
     def _open_link(self, token: str, bundle: Bundle, seconds: float) -> Link:
         from rbench.engine.clusters.dask_link import DaskLink
 
+        return DaskLink(self._connected(), token, bundle)
+
+    def _connected(self) -> Any:
         if self.client is None:
             self.client = self._connect()
             self._exits.callback(setattr, self, "client", None)
-        self._check_workers()
-        return DaskLink(self.client, token, bundle)
+        return self.client
 
     def _connect(self) -> Any:
         raise NotImplementedError
 
-    def _check_workers(self) -> None:
-        def version() -> str:  # local, so that it travels by value to a worker without rbench
-            try:
-                return f"rbench {__import__('rbench').__version__}"
-            except ImportError:
-                return "no rbench"
+    def _start_scheduler(
+        self, host: str, port: int, threads: int, security: Any, dashboard: str | None
+    ) -> Any:
+        """Start a scheduler that only holders of this run's key can use, and return its client.
 
-        for worker, found in self.client.run(version).items():
-            if found != f"rbench {rbench.__version__}":
-                raise RunError(
-                    f"the worker {worker} has {found}, but this is rbench {rbench.__version__}. "
-                    "Install the same version there."
-                )
-
-    def _start_scheduler(self, host: str, workers: int, security: Any, dashboard: str | None) -> Any:
-        """Start a LocalCluster that only holders of this run's key can use, and return its client.
-
-        Its workers are threads of this process, as all they do is wait for the processes that compute.
+        With `threads`, it has a worker in this process, as all that does is wait for the processes that compute.
         """
         import dask
         from distributed import Client, LocalCluster
 
-        # TLS does not cover the HTTP port.
         routes: dict[str, Any] = {} if dashboard else {"distributed.scheduler.http.routes": []}
-        self._exits.enter_context(dask.config.set(_DASK_SETTINGS | routes))
-        cluster = LocalCluster(
-            n_workers=workers,
-            threads_per_worker=1,
+        self._exits.enter_context(dask.config.set(DASK_SETTINGS | routes))
+        cluster: Any = LocalCluster(
+            n_workers=1 if threads else 0,
+            threads_per_worker=threads or 1,
             processes=False,
             memory_limit=0,
             protocol="tls://",
             security=security,
             host=host,
-            dashboard_address=str(dashboard or "127.0.0.1:0"),
+            scheduler_port=port,
+            dashboard_address=dashboard or "127.0.0.1:0",
             scheduler_kwargs={"dashboard": bool(dashboard)},
             silence_logs=logging.CRITICAL,
         )
         self._exits.enter_context(cluster)
-        return self._exits.enter_context(Client(cluster, set_as_default=False))
+        for server in [*cluster.workers.values(), *([] if dashboard else [cluster.scheduler])]:
+            cluster.loop.add_callback(server.http_server.stop)  # TLS does not cover this port
+        # By way of the scheduler, each result would be decrypted twice and encrypted once in this process.
+        return self._exits.enter_context(Client(cluster, set_as_default=False, direct_to_workers=True))
 
 
 class Local(DaskCluster):
@@ -97,10 +96,7 @@ class Local(DaskCluster):
     def _connect(self) -> Any:
         from distributed import Security
 
-        return self._start_scheduler("127.0.0.1", self._workers, Security.temporary(), self._dashboard)
-
-    def _check_workers(self) -> None:
-        """They are this process."""
+        return self._start_scheduler("127.0.0.1", 0, self._workers, Security.temporary(), self._dashboard)
 
 
 class Remote(DaskCluster):
@@ -126,3 +122,18 @@ class Remote(DaskCluster):
             )
         except (OSError, RuntimeError, TypeError, ValueError) as error:
             raise RunError(f"cannot reach the Dask scheduler at {address or file}: {error}") from error
+
+    def _open_link(self, token: str, bundle: Bundle, seconds: float) -> Link:
+        def worker_versions() -> str:  # local, so that it travels by value to a worker without rbench
+            try:
+                from rbench.engine.clusters.dask_clusters import versions
+            except ImportError:
+                return "no rbench, or an old one"
+            return versions()
+
+        for worker, found in self._connected().run(worker_versions).items():
+            if found != versions():
+                raise RunError(
+                    f"the worker {worker} has {found}, but this is {versions()}. Install the same there."
+                )
+        return super()._open_link(token, bundle, seconds)
