@@ -79,7 +79,8 @@ def _total_rows(table: Table, values: np.ndarray, labels: list[pd.Series]) -> np
     """Which rows are totals. It takes both the name and the numbers to tell; one of the two is refused."""
 
     def named(pattern: str) -> np.ndarray:
-        return np.any([np.zeros(len(values), bool), *(x.str.fullmatch(pattern) for x in labels)], axis=0)
+        found = (texts.isin(list(filter(re.compile(pattern).fullmatch, texts.unique()))) for texts in labels)
+        return np.any([np.zeros(len(values), bool), *found], axis=0)
 
     lines = table.cells.index
     for rows in (named(_TOTAL), named(_SUMMARY.pattern)):

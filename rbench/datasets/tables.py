@@ -64,7 +64,9 @@ class Table:
         return f"'problem.key={key}'" if "!" in key else f"problem.key={key}"
 
     def texts(self, column: int) -> pd.Series:
-        return self.cells[column].fillna("").astype(str).str.strip()
+        codes, distinct = self.cells[column].factorize(use_na_sentinel=False)
+        texts = pd.Index(["" if pd.isna(cell) else str(cell).strip() for cell in distinct], dtype=str)
+        return pd.Series(texts[codes], self.cells.index)
 
     def has_numbers(self, column: int) -> bool:
         if self.cells[column].dtype.kind in "iuf":
