@@ -147,7 +147,7 @@ def _same(label: Any, value: Any) -> bool:
     return str(label).lower() == str(value).lower() if isinstance(value, bool) else str(label) == str(value)
 
 
-def select(array: xr.DataArray, where: Mapping[str, Any], *, strict: bool = True) -> xr.DataArray:
+def select[T: (xr.DataArray, xr.Dataset)](array: T, where: Mapping[str, Any], *, strict: bool = True) -> T:
     """Apply `where` to the axes that the array has. A single value leaves a scalar coordinate."""
     return array.isel(
         {

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import xarray as xr
 
+from rbench.analysis.differences import differences_of
 from rbench.analysis.selection import Absent
 from rbench.analysis.stored import load
 from rbench.report.labels import joined
@@ -136,9 +137,7 @@ class Curves(Plotter):
                         variant,
                         numbers=numbers,
                     )
-        if self.numeric and any(
-            getattr(self.reader.metric(name), "target_axis", None) == self.x for name in metrics
-        ):  # SHIM
+        if self.numeric and any(self.reader.metric(name).target_axis == self.x for name in metrics):
             yield Curve("Target", "", x, self._shown(x), "reference", len(siblings))
 
 
@@ -158,8 +157,6 @@ class Differences(Curves):
         ]
 
     def _statistics(self, metric: str) -> dict[str, xr.DataArray]:
-        from rbench.analysis.differences import differences_of  # SHIM
-
         own, kind = super()._statistics(metric), "ratio" if self.spec.ratio else "diff"
         if not own:
             return {}

@@ -97,7 +97,7 @@ def time_plot(statistics: Statistics, name: str, changes: Mapping[str, Any] = _N
     caption = label + ", as on the leaderboard, against the time of a call."
     if any(curve.tags for curve in curves):
         caption += " Tags give " + joined(", ", map(names, statistics.info.method_axes)) + "."
-    target = getattr(statistics.info.metrics[board.metric], "target", None)  # SHIM
+    target = statistics.info.metrics[board.metric].target
     guides = [] if target is None else [Guide("y", target, "Target")]
     log = ["x"] * _spans(seconds[shown], 10) + ["y"] * _spans(np.r_[value[shown], [g.at for g in guides]], 30)
     keys = {"y": board.metric, "log": log, "caption": caption} | keyed(changes, APPEARANCE)

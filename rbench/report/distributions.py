@@ -9,6 +9,7 @@ from rbench.report.panels import Curve, Facets, Panel, at, is_numeric
 from rbench.report.plotter import Plotter, Point
 
 CDF_STEPS = 200
+MOST_VALUES = 2**22  # of one curve or box, so that memory does not grow with the realizations
 _BOX = {"q05": 0.05, "q25": 0.25, "value": 0.5, "q75": 0.75, "q95": 0.95}
 
 
@@ -25,12 +26,17 @@ class _Spread(Plotter):
     def _values(self, point: Point) -> tuple[np.ndarray, float]:
         """The sorted values at a point, and their share of the realizations that ran."""
         sample, row = self.samples[point["metric"]], at(self.rows[point["metric"]], point).values
-        values = np.concatenate([*sample.values(row.ravel())], -1)  # SHIM
-        share = self.summaries.get(point["metric"], {}).get("share")
-        known = share is not None and set(share.dims) <= point.keys()  # an aggregate may have axes of its own
-        return np.sort(values[~np.isnan(values)]), float(
-            at(share, point)
-        ) if share is not None and known else np.nan
+        pieces, count = [], 0
+        for piece in sample.values(row.ravel()):
+            if count >= MOST_VALUES:
+                self.notes = [*dict.fromkeys([*self.notes, f"Shows the first {count:,} realizations."])]
+                break
+            pieces.append(piece[~np.isnan(piece)])
+            count += piece.size
+        shares = self.summaries.get(point["metric"], {}).get("share")
+        # An aggregate function may have axes of its own, along which its share does not change.
+        share = np.nan if shares is None else float(at(shares, point).min())
+        return np.sort(np.concatenate(pieces)), share
 
     def _metrics(self, panel: Point) -> list[str]:
         return [panel["metric"]] if "metric" in panel else self.labels["metric"]

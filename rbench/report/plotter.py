@@ -128,8 +128,8 @@ class Plotter(ABC):
     def _target(self, point: Point) -> float | None:
         """What the metric should be near at this point, if that is one number."""
         metric = self.reader.metric(point["metric"])
-        if (axis := getattr(metric, "target_axis", None)) is None:  # SHIM
-            return getattr(metric, "target", None)
+        if (axis := metric.target_axis) is None:
+            return metric.target
         if axis in self.reader.axes and axis not in point:
             values = np.ravel(self._select(self.reader.results[axis]))
             return values[0] if len(values) == 1 else None

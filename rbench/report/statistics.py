@@ -33,20 +33,11 @@ class Statistics:
     def summary(self, metric: str) -> Summary:
         if metric not in self._summaries:
             self._summaries[metric] = summary_of(self.reader.sample(self.stored(metric)), self.reader.chosen)
-        summary = dict(self._summaries[metric])
-        if "share" not in summary:  # SHIM
-            summary["share"] = summary["count"] / (summary["count"] + summary["failed"])
-            summary["misses"] = summary["count"] < 0
-        return summary
+        return self._summaries[metric]
 
     def board(self, metric: str) -> Board:
         if metric not in self._boards:
             self._boards[metric] = board_of(self.reader, self.stored(metric), self.entries, self.baseline)
-        columns = self._boards[metric].columns
-        if "share" not in columns:  # SHIM
-            with np.errstate(all="ignore"):
-                columns["share"] = columns["count"] / (columns["count"] + columns["failed"])
-            columns["misses"] = columns["count"] < 0
         return self._boards[metric]
 
     def stored(self, variable: str) -> str:

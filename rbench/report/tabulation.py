@@ -15,6 +15,7 @@ from rbench.analysis.ranking import Board
 from rbench.analysis.selection import Absent, plain, select
 from rbench.analysis.summary import Summary
 from rbench.report.labels import Names, joined
+from rbench.report.leaderboards import SHARE_NOTE
 from rbench.report.numbers import ERROR_NOTES, upper_bound, with_error, with_interval
 from rbench.report.panels import labels_of, product
 from rbench.report.statistics import Statistics
@@ -144,6 +145,8 @@ class _Values:
                 cells.append(self._cell(point["metric"], numbers))
                 records += self._records({dim: point[dim] for dim in labels}, numbers)
             body.append(cells)
+        if any(cell.number and cell.text.endswith("%]") for row in body for cell in row):
+            self.notes.append(SHARE_NOTE)
         headings = [self._headings(column) for column in across]
         *groups, last = _spans(headings)
         breaks = [
@@ -255,8 +258,6 @@ class _Values:
         cells = [cell for row in body for cell in row]
         if any(cell.bold for cell in cells):
             yield "Bold: no method is clearly better at that point."
-        if any(cell.number and cell.text.endswith("%]") for cell in cells):  # it stays even without notes
-            self.notes.append("[%] The share of realizations that gave a result, where not all did.")
 
 
 class _Crossings(_Values):
@@ -269,7 +270,7 @@ class _Crossings(_Values):
         self.baseline = self.spec.baseline or (default.method if default else "")
         if self.baseline not in reader.labels:
             raise Absent(f"This run has no method {self.baseline!r}")
-        results = select(reader.results, self.spec.where, strict=False)  # type: ignore[arg-type]
+        results = select(reader.results, self.spec.where, strict=False)
         self.selected |= {
             axis: results[axis].item()
             for axis in self.spec.where
