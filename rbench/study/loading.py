@@ -17,12 +17,13 @@ from rbench.study import checks
 from rbench.study.binding import bind
 from rbench.study.calls import FromAxis, read_settings
 from rbench.study.config import Config, compose_config
-from rbench.study.model import Aggregate, Axis, Example, Method, Metric, Reference, Study
+from rbench.study.estimators import is_estimator
+from rbench.study.model import Aggregate, Axis, Method, Study
 from rbench.study.options import OPTION_KEYS, Options, build_options
 from rbench.study.origin import is_library_path, is_user_module
+from rbench.study.targets import SECTIONS, foreign_function, is_foreign, role_of
 from rbench.study.yaml_files import SHIPPED
 
-_SECTIONS = {"methods": Method, "metrics": Metric, "examples": Example, "references": Reference}
 _STUDY_KEYS = [field.name for field in dataclasses.fields(Study)]
 
 
@@ -72,7 +73,7 @@ def _build_study(values: dict[str, Any]) -> Study:
             raise InputError(f"the study has no `{key}`. It needs a problem, methods and metrics.")
     fields = {key: value for key, value in values.items() if key in _STUDY_KEYS and value is not None}
     fields["problem"] = _function("problem", values["problem"])
-    for section, kind in _SECTIONS.items():
+    for section, kind in SECTIONS.items():
         entries = checks.mapping(section, fields.get(section, {}))
         for name, entry in entries.items():
             if isinstance(entry, dict) and "_target_" not in entry:
@@ -142,7 +143,13 @@ def _import_target(where: str, entry: dict[str, Any], kind: type | None = None) 
     if target is None:
         raise InputError(f"{where} has no `_target_`, the function to call.{_misspelt_target(entry)}")
     names = str(target).split(".")
-    if len(names) < 2 or not all(name.isidentifier() for name in names):
+    is_dotted = len(names) > 1 and all(name.isidentifier() for name in names)
+    # `model.m` could also be the function m of a Python module.
+    if is_foreign(target) and (
+        not is_dotted or Path(target).is_file() or not importlib.util.find_spec(names[0])
+    ):
+        return foreign_function(where, target, "problem" if where == "problem" else role_of(kind))
+    if not is_dotted:
         raise InputError(f"{where}._target_ must be module.function, such as numpy.mean, not {target!r}.")
     found: Any = None
     for count, name in enumerate(names, 1):
@@ -157,8 +164,9 @@ def _import_target(where: str, entry: dict[str, Any], kind: type | None = None) 
             raise InputError(
                 f"{where}._target_ is {target}, but importing {path} fails: {_cause(error)}"
             ) from None
-    is_model = kind is Method and hasattr(found, "fit") and hasattr(found, "predict")
-    if not (callable(found) or is_model or (kind and isinstance(found, kind))):
+    if not (
+        callable(found) or (kind is Method and is_estimator(found)) or (kind and isinstance(found, kind))
+    ):
         raise InputError(f"{where}._target_ is {target}, which is not a function.")
     return found
 

@@ -1,0 +1,188 @@
+"""Read MATLAB code: how a function is called, and which files it reaches."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+from rbench.errors import InputError
+from rbench.foreign.programs import Found, Header, Line, Program, Survey, homes, read_text, uses_of
+
+# After a name or a closing bracket, ' transposes.
+_TOKEN = re.compile(
+    r"""(?P<string>(?<![\w)\]}.'"])'(?:[^']|'')*'|"(?:[^"\\]|\\.|"")*")|(?P<comment>(?:[%#]|\.\.\.).*)|\s+|\w+|."""
+)
+_COMMAND = re.compile(r"(?:^|[;,] ?)(?:load|addpath|run|source|cd|pkg) ((?![=('\"])[^;,]+)")
+_HEADER = re.compile(r"function\b ?(?:(\[[^\]]*\]|\w+) ?= ?)?[\w.]+ ?(?:\((.*?)\)(?= ?[,;]| \w|$))?")
+_BY_COMPUTED_NAME = re.compile(
+    r"\b(?:(?:eval|evalc|evalin|feval|str2func|run) ?\((?! ?(['\"])[^'\"%]*\1 ?[,)]))"
+)
+_SETS_THE_PATH = {"addpath", "cd", "chdir", "path", "run", "source"}
+_LASTING = _SETS_THE_PATH | {
+    "pkg",
+    "rmpath",
+    "setenv",
+    "putenv",
+    "svd_driver",
+    "spparms",
+    "fftw",
+    "format",
+    "autoload",
+}
+_COMPILED = (".oct", ".mex")
+
+
+def read(file: Path, name: str | None) -> tuple[Program, Header, dict[str, str]]:
+    """Return the function that `file` defines, how to call it, and digests of the files that it reaches."""
+    if name not in (None, file.stem):
+        raise InputError(
+            f"Octave calls only the first function of {file.name}. Put {name} in a file {name}.m."
+        )
+    if not re.fullmatch(r"[A-Za-z_]\w*", file.stem, re.ASCII):
+        raise InputError(f"Octave cannot call {file.name}. Name the file with letters, digits and _ only.")
+    header = _header(file, lines_of(read_text(file)))
+    survey = max((_OctaveSurvey(file, home) for home in homes(file)), key=Survey.fit)
+    is_flat = all(path.parent == survey.home and travels for path, travels in survey.digests)
+    alone = not is_flat or bool(survey.words & _LASTING)
+    program = survey.program("Octave", file.stem, alone=alone, persistent=sorted(survey.persistent))
+    return program, header, survey.named_digests()
+
+
+def lines_of(text: str) -> list[Line]:
+    """The lines of code, with continued ones joined, and without comments and needless white space."""
+    lines: list[Line] = []
+    code, strings, depth = "", [], 0
+    for raw in text.split("\n"):
+        if raw.strip() in ("%{", "#{") or (depth and raw.strip() in ("%}", "#}")):
+            depth += 1 if "{" in raw else -1
+        if depth:
+            continue
+        continued = False
+        for token in _TOKEN.finditer(raw):
+            if token["comment"]:
+                continued = token[0].startswith("...")
+                # In `a ' * f('%')`, what looks like a comment is code.
+                code += token[0] if "'" in token[0] and re.search(r"[\w)\]] '", code) else ""
+                code += " " * (not code.endswith(" "))
+            else:
+                code += " " * (not code.endswith(" ")) if token[0].isspace() else token[0]
+                strings += [token[0][1:-1]] if token["string"] else []
+        if not continued:
+            if code := code.strip():
+                strings += [word for words in _COMMAND.findall(code) for word in words.split()]
+                lines.append(Line(code, frozenset(re.findall(r"[A-Za-z_]\w*", code)), tuple(strings)))
+            code, strings = "", []
+    return lines
+
+
+def _header(file: Path, lines: list[Line]) -> Header:
+    match = _HEADER.match(re.sub(" +", " ", lines[0].code)) if lines else None
+    if not match:
+        raise InputError(
+            f"{file.name} is not a function file. Begin it with a line such as: function estimate = {file.stem}(data)"
+        )
+    outputs = re.findall(r"\w+", match[1] or "")
+    if not outputs:
+        raise InputError(f"{file.name} returns nothing. Write: function estimate = {file.stem}(...)")
+    declared = re.findall(r"(\w+|~) ?(=(?:\[.*?\]|\{.*?\}|\(.*?\)|'.*?'|\".*?\"|[^,])+)?", match[2] or "")
+    names = [f"~{index}" if name == "~" else name for index, (name, _) in enumerate(declared, 1)]
+    parameters = tuple(name for name in names if name != "varargin")
+    body = "\n".join(line.code for line in lines)[match.end() :]
+    body = re.split(r"^function\b", body, flags=re.MULTILINE)[0]
+    words = set(re.findall(r"\w+", body))
+    counts_arguments = words & {"nargin", "exist", "isvarname", "isargin", "who"}
+    with_default = {name for name, default in declared if default}
+    return Header(
+        parameters,
+        takes_more="varargin" in names,
+        uses=uses_of(parameters, body),
+        outputs=len([name for name in outputs if name != "varargout"]) or 1,
+        required=() if counts_arguments else tuple(x for x in parameters if x in words - with_default),
+        may_be_empty=tuple(
+            x for x in parameters if x not in words or re.search(rf"isempty ?\( ?{x} ?\)", body)
+        ),
+    )
+
+
+class _OctaveSurvey(Survey):
+    """Follows every name in the code that is also a file's, in a folder where Octave would look."""
+
+    def __init__(self, file: Path, home: Path) -> None:
+        super().__init__(file, home)
+        self.persistent: set[str] = set()
+        self._searched: set[Found] = set()
+        self._by_name: dict[str, list[Found]] = defaultdict(list)
+        self._takes_all = False
+        self._search(Found(file.parent, True))
+        for entry in filter(None, os.environ.get("OCTAVE_PATH", "").split(os.pathsep)):
+            self._search(Found(Path(entry), False))
+        waiting = [Found(file, True)]
+        while waiting:
+            for found in waiting:
+                if found.path.suffix == ".m":
+                    self._read(found)
+                else:
+                    self.add_binary(found)
+            names = self._by_name.keys() if self._takes_all else self.words & self._by_name.keys()
+            waiting = sorted({found for name in names for found in self._by_name[name]} - self.digests.keys())
+
+    def _search(self, folder: Found, *, owner: str | None = None) -> None:
+        """Index a folder. All methods of a class are reached through the class's name, its `owner`."""
+        if folder in self._searched or not folder.path.is_dir():
+            return
+        self._searched.add(folder)
+        for path in folder.path.iterdir():
+            found = Found(path, folder.travels)
+            if path.name == "private" or path.name.startswith(("+", "@")):
+                self._search(found, owner=path.name[1:] if path.name.startswith("@") else owner)
+            elif path.suffix in (".m", *_COMPILED) and path.is_file() and not path.name.startswith("."):
+                self._by_name[owner or path.stem].append(found)
+
+    def _read(self, found: Found) -> None:
+        text = read_text(found.path)
+        lines = lines_of(text)
+        self.add_code(found, text, lines)
+        words = set().union(*(line.words for line in lines))
+        self.words |= words
+        if "persistent" in words:
+            is_plain = found.path.parent.name != "private" and found.path.parent.name[:1] not in ("+", "@")
+            self.persistent.add(found.path.stem if is_plain else "*")
+        own = Found(found.path.parent, found.travels)
+        bases = [own, Found(self.home, True)]
+        for line in lines:
+            self._takes_all |= bool(_BY_COMPUTED_NAME.search(line.code))
+            if "pkg" in line.words and "load" in line.strings:
+                for name in line.strings[line.strings.index("load") + 1 :]:
+                    self.packages[name] = self.packages.get(name, False) or not words & {"try", "exist"}
+            if line.code.count("fileparts") > 1 and own.path.parent.parent != own.path.parent:
+                bases.append(Found(own.path.parent, found.travels))
+            if "load" in line.words:
+                line = line._replace(strings=(*line.strings, *(f"{text}.mat" for text in line.strings[-1:])))
+            folders = []
+            for named in self.paths_in(line, bases):
+                if named.path.is_dir():
+                    folders.append(named)
+                elif named.path.suffix == ".m":
+                    self._by_name[named.path.stem].append(named)
+                    self._search(Found(named.path.parent, named.travels))
+                elif named.path.suffix and named.path.is_file():
+                    self.add_data(named, line)
+            bases += folders
+            if words & _SETS_THE_PATH:
+                if not folders and line.words & {"addpath", "genpath"}:  # its argument is a variable
+                    folders = [base for base in bases if base.path != self.home or base == own]
+                self._add_folders(folders, recursive="genpath" in line.words)
+
+    def _add_folders(self, folders: list[Found], *, recursive: bool) -> None:
+        self.folders += folders
+        for folder in folders:
+            for path in _below(folder.path) if recursive else [folder.path]:
+                self._search(Found(path, folder.travels))
+
+
+def _below(folder: Path) -> Iterator[Path]:
+    """The folders that `genpath` gives, but for hidden ones and stored results."""
+    for path, inner, _ in folder.walk():
+        inner[:] = [x for x in inner if x[0] not in ".+@" and x != "private" and not x.endswith(".zarr")]
+        yield path
