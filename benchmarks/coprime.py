@@ -1,10 +1,10 @@
-"""H-PSD-T against cvxpy, and a whole realization with MUSIC against a NumPy grid search."""
+"""H-PSD-T against cvxpy; a whole realization, the closed forms and root-MUSIC against plain NumPy."""
 
 from functools import partial
 
 import numpy as np
 
-from benchmarks.timing import best_seconds, has_cvxpy, show
+from benchmarks.timing import best_seconds, has_cvxpy, race, show
 from rbench.suites import coprime
 from rbench.suites.coprime import metrics, study
 from tests.reference import coprime as reference
@@ -63,9 +63,69 @@ def realization_row(m, n, snapshots, count=20):
     return f"({m}, {n}), {len(doas)} sources, Q = {snapshots:,}", *seconds, 5
 
 
+def repeated(call, count=20):
+    """The clock is too coarse for one call of a few microseconds."""
+    return lambda: [call() for _ in range(count)][-1]
+
+
+def closed_form_rows(m, n, sources):
+    positions, doas = coprime.coprime_positions(m, n), np.linspace(-60, 55, sources)
+    powers, size = np.linspace(1, 10, sources), m * n + m
+    known = {"snapshots": 100, "powers": powers}
+    error = partial(coprime.expected_error, "selection", positions, doas=doas, **known)
+    pairs = {
+        "MSE of selection": (
+            error,
+            lambda: reference.selection_error(reference.coarray_size(positions), powers, 1, 100),
+        ),
+        "The same; the peer is told the coarray's size": (
+            error,
+            partial(reference.selection_error, size, powers, 1, 100),
+        ),
+        "Cramer-Rao bound": (
+            partial(coprime.cramer_rao, positions, doas, **known),
+            partial(reference.cramer_rao, positions, doas, powers, 1, 100),
+        ),
+    }
+    return [
+        (
+            f"{name}, ({m}, {n}), {sources} sources",
+            *np.divide(race(*map(repeated, pair), np.allclose, 0.1), 20),
+            2,
+        )
+        for name, pair in pairs.items()
+    ]
+
+
+def root_music_row(m, n, sources, snapshots):
+    rng, doas = np.random.default_rng(3), np.linspace(-60, 55, sources)
+    inputs = [study.averaging(study.problem(rng, m, n, doas=doas, snapshots=snapshots)[0]) for _ in range(5)]
+    times = race(
+        lambda: [coprime.root_music(Z, sources).angles for Z in inputs],
+        lambda: [reference.root_music(Z, sources) for Z in inputs],
+        # With one noise vector all roots are double, and the peer's test for those inside the circle is a toss-up.
+        lambda ours, theirs: sources == m * n + m - 1 or np.allclose(ours, theirs),
+    )
+    return f"({m}, {n}), {sources} sources, Q = {snapshots:,}", *np.divide(times, len(inputs)), 2
+
+
 if __name__ == "__main__":
     if has_cvxpy("H-PSD-T"):
         cases = [(2, 3, 10, 20, 8), (3, 5, -4, 150, 8), (3, 5, 2, 600, 8), (5, 7, 0, 100, 2)]
         show("H-PSD-T against cvxpy with SCS", [row for case in cases for row in hpsdt_rows(*case)])
     cases = [(2, 3, 20), (2, 5, 100), (3, 5, 10), (3, 5, 600), (3, 5, 10_000), (5, 7, 1000)]
     show("A realization against a 0.01 degree grid search", [realization_row(*case) for case in cases])
+    rows = [closed_form_rows(*case) for case in [(2, 3, 7), (3, 5, 13), (4, 7, 3), (6, 11, 30)]]
+    show(
+        "Closed forms against direct NumPy formulas",
+        [row for kind in zip(*rows, strict=True) for row in kind],
+    )
+    cases = [
+        (1, 2, 1, 50),
+        (2, 3, 7, 20),
+        (2, 5, 7, 10),
+        (3, 5, 13, 600),
+        (5, 7, 4, 10**6),
+        (6, 11, 30, 5000),
+    ]
+    show("root-MUSIC against numpy.roots", [root_music_row(*case) for case in cases])

@@ -94,3 +94,26 @@ def root_music(Z, sources):
     inside = roots[np.abs(roots) < 1]
     nearest = inside[np.argsort(-np.abs(inside))[:sources]]
     return np.sort(np.degrees(np.arcsin(np.angle(nearest) / np.pi)))
+
+
+def coarray_size(positions):
+    lags = np.unique(np.abs(np.subtract.outer(positions, positions)))
+    return np.count_nonzero(lags == np.arange(len(lags)))
+
+
+def selection_error(size, powers, noise_power, count):
+    """Proposition 4.1."""
+    return size**2 * (np.sum(powers) + noise_power) ** 2 / count
+
+
+def cramer_rao(positions, doas, powers, noise_power, count):
+    """(4.45), with each block of Fisher's matrix as a Hadamard product."""
+    S, sources = steering(positions, doas), len(doas)
+    D = -1j * np.pi * np.outer(positions, np.radians(1) * np.cos(np.radians(doas)) * powers) * S
+    inverse = np.linalg.inv(S * powers @ S.conj().T + noise_power * np.eye(len(S)))
+    RS, RD = inverse @ S, inverse @ D
+    A, B, C = S.conj().T @ RS, S.conj().T @ RD, D.conj().T @ RD
+    mixed, last = 2 * (B * A.T).real, np.append(2 * np.vecdot(RS.T, RD.T).real, np.vecdot(RS.T, RS.T).real)
+    fisher = np.block([[2 * (B * B.T + A * C.T).real, mixed.T], [mixed, np.abs(A) ** 2]])
+    fisher -= np.outer(last, last) / np.vdot(inverse, inverse).real  # eliminates the noise power
+    return np.linalg.inv(fisher)[:sources, :sources] / count

@@ -35,20 +35,29 @@ def source_count(sources: int, size: int) -> int:
 
 def vector(values: ArrayLike, name: str, low: float = -1e15, high: float = 1e15) -> np.ndarray:
     """Return one or more real numbers from `low` to `high`, as a float vector."""
-    array = np.atleast_1d(values)
-    if array.ndim != 1 or not array.size or array.dtype.kind not in "iuf":
+    return np.array(numbers(values, name, low, high), float)
+
+
+def numbers(values: ArrayLike, name: str, low: float, high: float) -> list[float]:
+    """Like `vector`, as a list. For a few numbers, a loop is quicker than NumPy's `min` and `max`."""
+    array = np.asarray(values)
+    if array.ndim > 1 or not array.size or array.dtype.kind not in "iuf":
         raise InputError(f"{name} must be a list of real numbers, not {values!r}.")
-    if not low <= array.min() <= array.max() <= high:
-        raise InputError(f"{name} must be from {low:g} to {high:g}, not {values!r}.")
-    return array.astype(float, copy=False)
+    items = array.tolist() if array.ndim else [array.item()]
+    for item in items:
+        if not low <= item <= high:
+            raise InputError(f"{name} must be from {low:g} to {high:g}, not {values!r}.")
+    return items
 
 
-def source_powers(powers: ArrayLike, sources: int) -> np.ndarray:
+def source_powers(powers: ArrayLike, sources: int | None = None) -> list[float]:
     """Return a power for each source, given that or one for all."""
-    powers = vector(powers, "powers", 0, 1e150)
-    if len(powers) not in (1, sources):
-        raise InputError(f"There are {sources} sources but {len(powers)} powers.")
-    return np.full(sources, powers)
+    given = numbers(powers, "powers", 0, 1e150)
+    if sources is None or len(given) == sources:
+        return given
+    if len(given) > 1:
+        raise InputError(f"There are {sources} sources but {len(given)} powers.")
+    return given * sources
 
 
 @kernel

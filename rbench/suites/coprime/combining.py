@@ -13,7 +13,7 @@ from rbench.arguments import as_count, as_number
 from rbench.errors import InputError
 from rbench.suites.coprime import checks
 from rbench.suites.coprime.geometry import Coarray, coarray, toeplitz
-from rbench.suites.coprime.prior import Prior
+from rbench.suites.coprime.prior import Prior, check_prior
 
 MAX_SENSORS = 50  # the moments are L^2 x L^2
 MAX_APERTURE = 1000  # the prior's quadrature resolves twice this lag
@@ -63,7 +63,7 @@ def mmse_weights(
     """Return E^H for lags 0, ..., D - 1, which acts on R.ravel()."""
     array = coarray(positions)
     checks.source_count(len(powers), len(array.counts))
-    H, V = prior_moments(array, prior, checks.source_powers(powers, len(powers)), noise_power)
+    H, V = prior_moments(array, prior, np.array(checks.source_powers(powers), float), noise_power)
     if noise_power == 0:
         raise InputError("The MMSE combiner needs a positive noise_power.")
     snapshots = as_count(snapshots, "snapshots")
@@ -87,8 +87,7 @@ def prior_moments(
 
     One formula replaces Lemma 4.6 and Tables 4.1-4.3, as both are made of products of two entries of R.
     """
-    if not isinstance(prior, Prior):
-        raise InputError(f"prior must be a Prior, such as Prior(-45, 30), not {prior!r}.")
+    check_prior(prior)
     sensors, aperture = len(array.positions), np.ptp(array.positions)
     if sensors > MAX_SENSORS or aperture > MAX_APERTURE:
         raise InputError(

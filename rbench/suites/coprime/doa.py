@@ -15,6 +15,7 @@ from rbench.errors import InputError
 from rbench.linalg.eigen import eigen_workspace, symmetric_eigen
 from rbench.suites.coprime import checks
 from rbench.suites.coprime.real_form import to_real
+from rbench.suites.coprime.roots import polynomial_roots
 from rbench.suites.coprime.spectrum import evaluate, local_minima
 
 _LAPACK_SIZE = 64  # from about here on LAPACK is the quicker
@@ -65,18 +66,43 @@ def root_music(
 ) -> Directions:
     """Return the directions, inside `support`, of the spectrum's complex roots nearest to the unit circle."""
     low, high = _phases(support)
-    c = _coefficients(_eigenvectors(Z, sources, order), int(sources))
+    rows = _eigenvectors(Z, sources, order)
+    c = _coefficients(rows, int(sources))
     trimmed = c[: 1 + np.flatnonzero(np.abs(c) > 1e-14 * c[0].real)[-1]]
-    roots = np.roots(np.concatenate((trimmed[::-1], trimmed[1:].conj()))).astype(complex)
-    # Roots come as z and 1 / conj(z). On the circle rounding can put both on one side, so they are paired up.
-    left, paired = np.where(np.abs(roots) > 1, 1 / roots.conj(), roots).tolist(), []
-    while left:
-        root = left.pop()
-        partner = left.pop(int(np.abs(np.subtract(left, root)).argmin()))
-        paired.append((root + partner) / 2)
-    places, distances = np.angle(paired), 1 - np.abs(paired)
+    if (
+        sources == len(trimmed) - 1 == len(rows) - 1
+    ):  # one noise vector: the spectrum is its polynomial squared
+        roots = _folded(polynomial_roots(rows[-1, ::-1].copy()))
+    else:
+        roots = _paired(_folded(polynomial_roots(np.concatenate((trimmed[::-1], trimmed[1:].conj())))))
+    places, distances = np.angle(roots), 1 - np.abs(roots)
     inside = (low <= places) & (places <= high)
     return Directions(*_choose(c, places[inside], distances[inside], int(sources), low, high))
+
+
+def _folded(roots: np.ndarray) -> np.ndarray:
+    """Reflect the roots outside the unit circle into it."""
+    return roots / np.maximum(np.abs(roots), 1) ** 2
+
+
+@kernel
+def _paired(roots: np.ndarray) -> np.ndarray:
+    """Return the mean of each root and the one nearest to it. `roots` is overwritten.
+
+    Roots come as z and 1 / conj(z). On the circle, rounding can put both on one side.
+    """
+    means = np.empty(len(roots) // 2, np.complex128)
+    for pair in range(len(means)):
+        last = len(roots) - 1 - 2 * pair
+        partner, least = 0, np.inf
+        for i in range(last):
+            gap = roots[i] - roots[last]
+            if gap.real**2 + gap.imag**2 < least:
+                partner, least = i, gap.real**2 + gap.imag**2
+        means[pair] = 0.5 * (roots[last] + roots[partner])
+        for i in range(partner, last - 1):
+            roots[i] = roots[i + 1]
+    return means
 
 
 def _phases(support: tuple[float, float]) -> tuple[float, float]:

@@ -50,6 +50,12 @@ class Prior:
         return np.where(np.less(lags, 0), values.conj(), values)
 
 
+def check_prior(prior: object) -> None:
+    """Raise `InputError` unless this is a `Prior`."""
+    if not isinstance(prior, Prior):
+        raise InputError(f"prior must be a Prior, such as Prior(-45, 30), not {prior!r}.")
+
+
 @lru_cache(32)
 def _quadrature(prior: Prior) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """Return Gauss-Legendre nodes, their probabilities, the panels' edges and the distribution function there."""

@@ -1,14 +1,19 @@
 """Closed forms: the combiners' mean squared errors, and the Cramer-Rao bound."""
 
+import math
+
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.linalg import lapack
 
 from rbench.arguments import as_choice, as_count, as_number
+from rbench.compiled import kernel
 from rbench.errors import InputError
+from rbench.linalg.bases import GRAM_RANGE
 from rbench.suites.coprime import checks
 from rbench.suites.coprime.combining import averaging_weights, mmse_weights, prior_moments
-from rbench.suites.coprime.geometry import Coarray, coarray, steering
-from rbench.suites.coprime.prior import Prior
+from rbench.suites.coprime.geometry import coarray
+from rbench.suites.coprime.prior import Prior, check_prior
 from rbench.suites.coprime.signals import covariance
 
 COMBINERS = ("selection", "averaging", "mmse")
@@ -33,19 +38,23 @@ def expected_error(
     as_choice(combiner, "combiner", COMBINERS)
     array, snapshots = coarray(positions), as_count(snapshots, "snapshots")
     size = len(array.counts)
-    powers = checks.source_powers(powers, np.size(powers if doas is None else doas))
+    noise_power = as_number(noise_power, "noise_power")
+    if doas is None:
+        check_prior(prior)
+    each = checks.source_powers(powers, None if doas is None else len(checks.numbers(doas, "doas", -90, 90)))
+    if (
+        combiner == "selection"
+    ):  # every entry of the sample covariance has this variance, wherever the sources are
+        return (2 * size - 1 if lags else size**2) * (sum(each) + noise_power) ** 2 / snapshots
     weights = unbiased = averaging_weights(array)
-    if combiner == "selection":
-        weights = _selection_weights(array)
-    elif combiner == "mmse":
-        weights = mmse_weights(tuple(array.positions.tolist()), snapshots, tuple(powers), noise_power, prior)
-    # Selection has no bias either, as it differs from averaging only among equal entries of the true R.
+    if combiner == "mmse":
+        weights = mmse_weights(tuple(array.positions.tolist()), snapshots, tuple(each), noise_power, prior)
     bias = weights - unbiased
     if doas is None:
-        H, V = prior_moments(array, prior, powers, noise_power)
+        H, V = prior_moments(array, prior, np.array(each, float), noise_power)
         errors = np.vecdot(bias, bias @ H) + np.vecdot(weights, weights @ V) / snapshots
     else:
-        R = covariance(array.positions, doas, powers, noise_power)
+        R = covariance(array.positions, doas, each, noise_power)
         W = weights.reshape(size, *R.shape)
         variances = np.vecdot(weights, (R.T @ W @ R.T).reshape(size, -1))
         errors = np.abs(bias @ R.ravel()) ** 2 + variances / snapshots
@@ -60,24 +69,88 @@ def cramer_rao(
 
     The sources are known to be uncorrelated; their powers and the noise power are unknown.
     """
-    S = steering(positions, doas)
-    sensors, sources = S.shape
-    if as_number(noise_power, "noise_power") == 0:
+    places, angles = checks.vector(positions, "positions"), checks.vector(doas, "doas", -90, 90)
+    sources, snapshots = len(angles), as_count(snapshots, "snapshots")
+    each = np.array(checks.source_powers(powers, sources), float)
+    if (noise_power := as_number(noise_power, "noise_power")) == 0:
         raise InputError("The Cramer-Rao bound needs a positive noise_power.")
-    whiten = np.linalg.inv(np.linalg.cholesky(covariance(positions, doas, powers, noise_power)))
-    slopes = (
-        -1j
-        * np.pi
-        * np.outer(np.asarray(positions), np.sin(np.radians(90 - np.abs(doas))))
-        * S
-        * np.radians(1)
-    )
-    S, slopes = (whiten @ S).T, (whiten @ slopes * checks.source_powers(powers, sources)).T
+    responses = _responses_and_slopes(places, angles, each / noise_power)
+    S = responses[:sources]
+    R = np.dot(S.T * (each / noise_power), S.conj())
+    R.flat[:: len(R) + 1] += 1
+    root, singular = lapack.zpotrf(R, lower=True)
+    if singular:
+        raise InputError(
+            "The Cramer-Rao bound cannot be computed: noise_power is lost in the rounding of the powers."
+        )
+    whiten = lapack.ztrtri(root, lower=True)[0]
+    white, noise = np.dot(responses, whiten.T), np.dot(whiten, whiten.conj().T)
+    bound = _invert_fisher_matrix(white, noise)
+    return (_invert_by_svd(white, noise) if bound is None else bound) / snapshots
+
+
+@kernel
+def _responses_and_slopes(positions: np.ndarray, doas: np.ndarray, powers: np.ndarray) -> np.ndarray:
+    """Return a row for each source's response s; then one for each d, its power times ds / d(degrees)."""
+    sources, middle = len(doas), 0.0
+    for position in positions:  # the origin changes no bound, and there the least cancels
+        middle += position / len(positions)
+    out = np.empty((2 * sources, len(positions)), np.complex128)
+    for k in range(sources):
+        sine, cosine = math.sin(math.radians(doas[k])), math.sin(math.radians(90 - abs(doas[k])))
+        for i in range(len(positions)):
+            turn = -math.pi * (positions[i] - middle)
+            out[k, i] = complex(math.cos(turn * sine), math.sin(turn * sine))
+            out[sources + k, i] = out[k, i] * complex(0.0, turn * cosine * math.radians(1.0) * powers[k])
+    return out
+
+
+def _invert_fisher_matrix(white: np.ndarray, noise: np.ndarray) -> np.ndarray | None:
+    """The bound for one snapshot, or None if Fisher's matrix is too ill-conditioned to keep ten digits.
+
+    Whitened, the derivatives of R by a DoA, a power and the noise power are d s^H + s d^H, s s^H and `noise`.
+    Fisher's matrix has their inner products.
+    """
+    sources, conjugate = len(white) // 2, white.conj()
+    with_noise = np.vecdot(white.reshape(2, sources, -1), np.dot(white[:sources], noise.T)).real
+    fisher, scales = _fisher_matrix(np.dot(conjugate, white.T), with_noise.copy(), np.vdot(noise, noise).real)
+    root, singular = lapack.dpotrf(fisher.T, overwrite_a=True)
+    if singular:
+        return None
+    inverse = lapack.dtrtri(root, overwrite_c=True)[0]
+    if not np.vdot(inverse.T, inverse.T) < GRAM_RANGE**2:
+        return None
+    rows = inverse[:sources] * scales[:sources, None]
+    return np.dot(rows, rows.T)
+
+
+@kernel(error_model="numpy")
+def _fisher_matrix(
+    G: np.ndarray, with_noise: np.ndarray, noise_energy: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the lower triangle of Fisher's matrix, scaled to a unit diagonal, and the scales."""
+    K = len(G) // 2
+    F, scales = np.empty((2 * K + 1, 2 * K + 1)), np.empty(2 * K + 1)
+    for k in range(K):
+        for m in range(K):
+            F[k, m] = 2 * (G[k, K + m] * G[m, K + k] + G[k, m] * G[K + m, K + k]).real
+            F[K + k, m] = 2 * (G[k, K + m] * G[m, k]).real
+            F[K + k, K + m] = (G[k, m] * G[m, k]).real
+        F[2 * K, k], F[2 * K, K + k] = 2 * with_noise[1, k], with_noise[0, k]
+    F[2 * K, 2 * K] = noise_energy
+    for i in range(len(F)):
+        scales[i] = 1 / math.sqrt(F[i, i])
+        for j in range(i + 1):
+            F[i, j] *= scales[i] * scales[j]
+    return F, scales
+
+
+def _invert_by_svd(white: np.ndarray, noise: np.ndarray) -> np.ndarray:
+    """The same bound from the derivatives themselves, which loses half as many digits."""
+    S, slopes = np.split(white, 2)
     turns = slopes[:, :, None] * S.conj()[:, None]
-    # The whitened derivatives of R by the DoAs, powers and noise power. Fisher's matrix is their Gram matrix.
-    derivatives = [turns + turns.conj().mT, S[:, :, None] * S.conj()[:, None], [whiten @ whiten.conj().T]]
-    rows = np.concatenate(derivatives).reshape(-1, sensors**2)
-    rows = rows.real + rows.imag  # keeps the inner products of Hermitian matrices
+    rows = np.concatenate([turns + turns.conj().mT, S[:, :, None] * S.conj()[:, None], [noise]])
+    rows = (rows.real + rows.imag).reshape(len(rows), -1)  # keeps the inner products of Hermitian matrices
     lengths = np.linalg.norm(rows, axis=1, keepdims=True)
     left, values, _ = np.linalg.svd(rows / np.maximum(lengths, 1e-300), full_matrices=False)
     if len(values) < len(rows) or values[-1] < 1e-12 * values[0]:
@@ -85,9 +158,5 @@ def cramer_rao(
             "There is no Cramer-Rao bound: the sources are too many for this array, or one is silent, at "
             "endfire or at the same place as another."
         )
-    root = (left / values / lengths)[:sources]
-    return root @ root.T / as_count(snapshots, "snapshots")
-
-
-def _selection_weights(array: Coarray) -> np.ndarray:
-    return (array.pairs[array.starts, None] == np.arange(len(array.positions) ** 2)).astype(float)
+    root = (left / values / lengths)[: len(S)]
+    return root @ root.T

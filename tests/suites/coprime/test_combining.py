@@ -6,7 +6,7 @@ from scipy import special, stats
 
 from rbench.errors import InputError
 from rbench.suites import coprime
-from rbench.suites.coprime import Prior
+from rbench.suites.coprime import Prior, theory
 from rbench.suites.coprime.geometry import coarray
 from tests.reference import coprime as reference
 
@@ -155,6 +155,19 @@ def test_cramer_rao_reference_values(doas, bounds):
     for snr_db, expected in bounds.items():
         bound = coprime.cramer_rao(LARGE, doas, snapshots=100, powers=10 ** (snr_db / 10))
         assert 10 * bound.diagonal().mean() ** 0.5 == pytest.approx(expected, abs=1e-6)
+
+
+@pytest.mark.parametrize("gap", [10, 1, 0.1])
+def test_cramer_rao_is_the_same_from_fishers_matrix_and_from_the_svd(gap, monkeypatch):
+    """Close sources take the SVD in any case. Moving the array changes nothing."""
+    given = [-30, 5, 5 + gap], [1, 20, 3], 0.5
+    expected = reference.cramer_rao(LARGE, *given, 9)
+    for gram_range in (theory.GRAM_RANGE, 0):
+        monkeypatch.setattr(theory, "GRAM_RANGE", gram_range)
+        bound = coprime.cramer_rao(
+            np.add(LARGE, 10**7), given[0], snapshots=9, powers=given[1], noise_power=given[2]
+        )
+        np.testing.assert_allclose(bound, expected, rtol=1e-5)
 
 
 def test_cramer_rao_inverts_a_finite_difference_fisher_matrix():

@@ -7,6 +7,7 @@ from scipy.linalg import sqrtm, toeplitz
 from rbench.errors import InputError
 from rbench.suites import coprime
 from rbench.suites.coprime import study
+from rbench.suites.coprime.roots import polynomial_roots
 from tests.reference import NO_CVXPY
 from tests.reference import coprime as reference
 
@@ -147,3 +148,21 @@ def test_music_repeats_the_minima_that_a_grid_search_would_where_all_are_zeros()
         np.testing.assert_allclose(coprime.music(Z, 7).angles, expected, atol=0.0051)
         short += count < 7
     assert short > 0
+
+
+@pytest.mark.parametrize("degree", [1, 2, 7, 40, 300])
+def test_polynomial_roots_are_the_companion_matrixs_eigenvalues(degree, monkeypatch):
+    coefficients = np.random.default_rng(degree).standard_normal(2 * degree + 2).view(complex)
+    coefficients[[0, -1]] *= 1e-3  # one root far out, and one near zero
+    expected = np.roots(coefficients)
+    monkeypatch.delattr(np, "roots")  # simple roots do not need it
+    gaps = np.abs(polynomial_roots(coefficients)[:, None] / expected - 1)
+    assert max(gaps.min(axis=0).max(), gaps.min(axis=1).max()) < 1e-9
+
+
+@pytest.mark.parametrize(("m", "n", "sources"), [(2, 3, 2), (2, 5, 7), (3, 5, 13)])
+def test_root_music_equals_the_textbooks(m, n, sources):
+    for Z in (noisy(seed, m, n, sources, snapshots=1 + seed**2) for seed in range(20)):
+        np.testing.assert_allclose(
+            coprime.root_music(Z, sources).angles, reference.root_music(Z, sources), atol=1e-6
+        )
