@@ -8,6 +8,8 @@ import sys
 from functools import partial
 
 import numpy as np
+from scipy.ndimage import zoom
+from sklearn.datasets import load_digits
 from tensorly.decomposition import tucker as tensorly_tucker
 
 from benchmarks.timing import best_seconds, race, same_span, show
@@ -108,6 +110,24 @@ def bit_flip():
     show("Bit flipping against a batched SVD of every flip", rows)
 
 
+def near_full_rank():
+    """scikit-learn's digits, enlarged to MNIST's size. The peer decomposes every flip, so it gets few measurements."""
+    digits = load_digits()
+    images = digits.images[np.isin(digits.target, (3, 5))][:90]
+    stream = zoom(images, (1, 3.5, 3.5)).clip(0).round()
+    for ranks in ([5, 2], [15, 6], [24, 10]):
+        (seconds,) = best_seconds(partial(streams.dl1tucker, stream, ranks, 5, 10, 0), budget_seconds=0.3)
+        print(f"D-L1-Tucker on 90 digits at ranks {ranks}: {seconds:.3f} s")
+    rows = []
+    for size, count, rank in [(28, 66, 15), (12, 40, 12), (20, 18, 16)]:
+        X = np.random.default_rng(1).random((size, count))
+        start = tucker.pca(X, rank)
+        ours, peer = partial(tucker.l1pca, X, rank, init=start), partial(plain.bit_flip, X, start)
+        times = race(ours, peer, lambda Q, theirs, X=X: np.isclose(plain.l1(X, Q), theirs[1]), 0.1)
+        rows.append((f"{size}x{count}, rank {rank}", *times, 50))
+    show("Bit flipping near full rank against a batched SVD of every flip", rows)
+
+
 def exact():
     rng, rows = np.random.default_rng(1), []
     for name, X in [
@@ -125,6 +145,7 @@ def exact():
 
 
 if __name__ == "__main__":
-    sections = {section.__name__: section for section in (tracker, l1hosvd, l1hooi, hooi, bit_flip, exact)}
+    every = tracker, l1hosvd, l1hooi, hooi, bit_flip, near_full_rank, exact
+    sections = {section.__name__: section for section in every}
     for name in sys.argv[1:] or sections:
         sections[name]()

@@ -8,10 +8,11 @@ import math
 
 import numpy as np
 
-from rbench.compiled import kernel
+from rbench.compiled import kernel, leaf
 from rbench.linalg.eigen import eigen_workspace, symmetric_eigen
-from rbench.linalg.lanes import WIDTH, fma, leaf, load, store, total, zeros
-from rbench.linalg.products import gram_matrix, multiply, transposed
+from rbench.linalg.fortran import THIN, dgesdd
+from rbench.linalg.lanes import WIDTH, fma, load, store, total, zeros
+from rbench.linalg.products import gram_matrix, inner, multiply, transposed
 
 # A Gram matrix loses at most six of the sixteen digits if the singular values span less than this.
 GRAM_RANGE = 1e3
@@ -20,9 +21,23 @@ GRAM_RANGE = 1e3
 @kernel
 def thin_svd(A: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return (U', s, V') with A = U diag(s) V', both bases by rows."""
-    # LAPACK's Fortran-ordered factors of A' are the wanted ones, transposed.
-    V, values, Ut = np.linalg.svd(transposed(A), full_matrices=False)
-    return transposed(Ut.T), values, V.T
+    rows, columns = A.shape
+    if not math.isfinite(inner(A, A)):
+        raise ArithmeticError("The SVD needs finite entries.")
+    rank = min(rows, columns)
+    # LAPACK reads A as A', and overwrites it. Its factors of A' are the wanted ones, transposed.
+    copy, values = transposed(transposed(A)), np.empty(rank)
+    U, Vt = np.empty((rows, rank)), np.empty((rank, columns))
+    status, work, size = np.empty(1 + 8 * rank, np.int32), np.empty(1), -1
+    for _ in range(2):  # the first call only asks how much room it wants
+        dgesdd(
+            (THIN, columns, rows, copy, columns, values, Vt, columns, U, rank, work, size, status[1:], status)
+        )
+        size = int(work[0])
+        work = np.empty(size)
+    if status[0]:
+        raise ArithmeticError("The SVD did not converge.")
+    return transposed(U), values, Vt
 
 
 @leaf
@@ -136,7 +151,7 @@ def _deflate(basis: np.ndarray, row: int, count: int) -> None:
                 )
 
 
-@kernel(inline="always")
+@kernel(forceinline=True)
 def _row_product(A: np.ndarray, first: int, second: int) -> float:
     size, sums = A.shape[1], zeros()
     for j in range(0, size, WIDTH):

@@ -8,8 +8,8 @@ import math
 
 import numpy as np
 
-from rbench.compiled import kernel
-from rbench.linalg.lanes import WIDTH, fma, leaf, load, store, total, zeros
+from rbench.compiled import kernel, leaf
+from rbench.linalg.lanes import WIDTH, fma, load, store, total, zeros
 
 EPSILON = 2.0**-52
 
@@ -57,7 +57,7 @@ def symmetric_eigen(C: np.ndarray, values: np.ndarray, vectors: np.ndarray, work
                 vectors[row, i] -= along * C[last, i]
 
 
-@kernel(inline="always")
+@kernel(forceinline=True)
 def _tridiagonalize(C: np.ndarray, diagonal: np.ndarray, work: np.ndarray) -> None:
     """Leave the off-diagonal in work[0]. Row i of C keeps v, then w, of the reflection I - w v v'."""
     size = C.shape[0]
@@ -97,7 +97,7 @@ def _tridiagonalize(C: np.ndarray, diagonal: np.ndarray, work: np.ndarray) -> No
     work[0, size - 1] = 0.0
 
 
-@kernel(inline="always")
+@kernel(forceinline=True)
 def _diagonalize(d: np.ndarray, work: np.ndarray) -> int:
     """Turn the diagonal d into eigenvalues.
 

@@ -14,14 +14,9 @@ from numba import extending, types
 from numba.core import cgutils
 from numba.extending import models, register_model
 
-from rbench.compiled import kernel
-
 WIDTH = 8  # lanes of float64
 
 intrinsic: Any = extending.intrinsic  # its annotations keep the `typing` parameter, which callers do not pass
-
-# For a kernel that neither makes nor returns an array. Counting references can take longer than its work.
-leaf = kernel(_nrt=False, error_model="numpy", no_cfunc_wrapper=True)
 
 
 class Lanes(types.Type):
@@ -56,6 +51,10 @@ def _spread(builder: Any, value: Any, count: int) -> Any:
         return value
     first = builder.insert_element(ir.VectorType(value.type, count)(None), value, ir.IntType(32)(0))
     return _shuffle(builder, first, [0] * count)
+
+
+def _spread_all(builder: Any, values: Any, lanes: Lanes) -> list[Any]:
+    return [_spread(builder, value, lanes.count) for value in values]
 
 
 def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -148,19 +147,34 @@ def fma(typing: Any, a: Any, b: Any, c: Any) -> Any:
     lanes, operands = _operands(a, b, c)
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        vectors = [_spread(builder, arg, lanes.count) for arg in args]
+        vectors = _spread_all(builder, args, lanes)
         return _call(builder, f"llvm.fmuladd.{lanes.suffix}", vectors[0].type, *vectors)
 
     return lanes(*operands), generate
 
 
 @intrinsic
-def reciprocal_root(typing: Any, lanes: Any) -> Any:
-    """1 / sqrt in each lane."""
+def times(typing: Any, a: Any, b: Any) -> Any:
+    """a * b in each lane. Either may be a number."""
+    lanes, operands = _operands(a, b)
+    return lanes(*operands), lambda _, builder, __, args: builder.fmul(*_spread_all(builder, args, lanes))
+
+
+@intrinsic
+def quotient(typing: Any, a: Any, b: Any) -> Any:
+    """a / b in each lane. Either may be a number."""
+    lanes, operands = _operands(a, b)
+    return lanes(*operands), lambda _, builder, __, args: builder.fdiv(*_spread_all(builder, args, lanes))
+
+
+@intrinsic
+def square_root(typing: Any, lanes: Any) -> Any:
+    """The square root in each lane, and 0 where the lane is negative."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        root = _call(builder, f"llvm.sqrt.{lanes.suffix}", args[0].type, args[0])
-        return builder.fdiv(root.type([1.0] * lanes.count), root)
+        zero = context.get_constant_null(lanes)
+        clipped = builder.select(builder.fcmp_ordered("<", args[0], zero), zero, args[0])
+        return _call(builder, f"llvm.sqrt.{lanes.suffix}", zero.type, clipped)
 
     return lanes(lanes), generate
 
@@ -185,7 +199,7 @@ def above(typing: Any, a: Any, b: Any) -> Any:
     lanes, operands = _operands(a, b)
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        mask = builder.fcmp_ordered(">", *(_spread(builder, arg, lanes.count) for arg in args))
+        mask = builder.fcmp_ordered(">", *_spread_all(builder, args, lanes))
         return builder.zext(builder.bitcast(mask, ir.IntType(lanes.count)), ir.IntType(64))
 
     return types.int64(*operands), generate

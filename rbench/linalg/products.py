@@ -7,8 +7,9 @@ import math
 
 import numpy as np
 
-from rbench.compiled import kernel
-from rbench.linalg.lanes import WIDTH, entry, fma, leaf, load, prefetch, store, total, width, zeros
+from rbench.compiled import kernel, leaf
+from rbench.linalg.fortran import PLAIN, TRANSPOSED, UPPER, dgemm, dsyrk
+from rbench.linalg.lanes import WIDTH, entry, fma, load, prefetch, store, total, width, zeros
 
 BLAS_ROWS = 25  # from this many rows on both sides, BLAS repays the packing of its operands
 BLAS_ENTRIES = 2**12
@@ -50,23 +51,15 @@ def rescale(A: np.ndarray) -> float:
     return unit
 
 
-@kernel(_nrt=True)
-def _blas(A: np.ndarray, X: np.ndarray, out: np.ndarray, transpose: bool) -> None:
-    rows, depth = A.shape
-    if transpose:
-        np.dot(A, X.T, out)
-        return
-    for batch in range(X.shape[0] // depth):
-        np.dot(A, X[batch * depth : (batch + 1) * depth], out[batch * rows : (batch + 1) * rows])
-
-
 @leaf
 def multiply(A: np.ndarray, X: np.ndarray, out: np.ndarray) -> None:
     """out = A X. X may be several matrices, one below another; `out` then holds their products likewise."""
     rows, depth = A.shape
     columns = X.shape[1]
-    if rows >= BLAS_ROWS and depth * columns > BLAS_ENTRIES:
-        _blas(A, X, out, np.bool_(False))
+    if rows >= BLAS_ROWS and depth * columns > BLAS_ENTRIES and width(X) == WIDTH:
+        for batch in range(X.shape[0] // depth):
+            source, target = X[batch * depth :], out[batch * rows :]
+            dgemm((PLAIN, PLAIN, columns, rows, depth, 1.0, source, columns, A, depth, 0.0, target, columns))
         return
     # Take X in blocks that stay in cache: a group of small matrices, or a band of a panel of a large one.
     large = depth * columns > CACHE_ENTRIES and columns > 4 * WIDTH
@@ -93,7 +86,7 @@ def multiply(A: np.ndarray, X: np.ndarray, out: np.ndarray) -> None:
             j, batch = 0, batch + group
 
 
-@kernel(_nrt=False, forceinline=True)
+@leaf(forceinline=True)
 def _multiply_rows(
     A: np.ndarray, X: np.ndarray, out: np.ndarray, block: tuple[Span, Span, Span], first: int, height: int
 ) -> int:
@@ -149,9 +142,10 @@ def _multiply_rows(
 def multiply_transposed(A: np.ndarray, B: np.ndarray, out: np.ndarray) -> None:
     """out = A B'."""
     if min(len(A), len(B)) >= BLAS_ROWS and A.size > BLAS_ENTRIES:
-        _blas(A, B, out, np.bool_(True))
+        rows, depth = A.shape
+        dgemm((TRANSPOSED, PLAIN, len(B), rows, depth, 1.0, B, depth, A, depth, 0.0, out, len(B)))
     else:
-        _tiles(A, B, out, (0, A.shape[1]), False)
+        _tiles(A, B, out, (np.intp(0), A.shape[1]), np.bool_(False))
 
 
 @leaf
@@ -159,16 +153,16 @@ def gram_matrix(A: np.ndarray, out: np.ndarray) -> None:
     """out = A A'. Only one triangle is computed, from blocks of columns that stay in cache."""
     rows, depth = A.shape
     if rows >= GRAM_BLAS_ROWS:
-        multiply_transposed(A, A, out)
-        return
-    for start in range(0, depth, GRAM_COLUMNS):
-        _tiles(A, A, out, (start, min(start + GRAM_COLUMNS, depth)), True)
+        dsyrk((UPPER, TRANSPOSED, rows, depth, 1.0, A, depth, 0.0, out, rows))
+    else:
+        for start in range(0, depth, GRAM_COLUMNS):
+            _tiles(A, A, out, (start, min(start + GRAM_COLUMNS, depth)), np.bool_(True))
     for i in range(rows):
         for j in range(i):
             out[j, i] = out[i, j]
 
 
-@kernel(inline="always")
+@leaf(forceinline=True)
 def _tiles(A: np.ndarray, B: np.ndarray, out: np.ndarray, span: Span, lower: bool) -> None:
     """The terms that some columns give to A B', in tiles of two rows of A and three of B. Later spans add."""
     rows, depth = A.shape
@@ -263,5 +257,7 @@ def frobenius(x: np.ndarray) -> float:
     energy = inner(x, x)
     if 1e-200 < energy < 1e200:
         return math.sqrt(energy)
-    scaled = x.copy().reshape(1, x.size)
+    scaled = np.empty((1, x.size))
+    for i in range(x.size):
+        scaled[0, i] = x[i]
     return rescale(scaled) * math.sqrt(inner(scaled, scaled))

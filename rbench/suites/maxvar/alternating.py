@@ -7,9 +7,9 @@ import numpy as np
 from scipy.linalg.lapack import dsyev
 
 from rbench.arguments import as_count, as_number
-from rbench.compiled import kernel
+from rbench.compiled import kernel, leaf
 from rbench.errors import InputError
-from rbench.linalg.lanes import WIDTH, fma, leaf, load, store, total, zeros
+from rbench.linalg.lanes import WIDTH, fma, load, store, total, zeros
 from rbench.suites.maxvar.model import Solution, View, checked_solution, checked_views
 from rbench.suites.maxvar.products import product, squared_norm
 from rbench.suites.maxvar.spectral import mvlsa

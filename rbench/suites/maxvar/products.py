@@ -7,7 +7,8 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, eigsh
 
-from rbench.linalg.lanes import WIDTH, entry, fma, leaf, load, prefetch, store, zeros
+from rbench.compiled import leaf
+from rbench.linalg.lanes import WIDTH, entry, fma, load, prefetch, store, zeros
 from rbench.suites.maxvar.model import View
 
 Product = Callable[[np.ndarray, np.ndarray], object]  # (factor, out): writes the product to `out`

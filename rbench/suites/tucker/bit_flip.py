@@ -5,16 +5,33 @@ that raises the nuclear norm of S most. Bounds on each flip's gain find that sig
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
-from rbench.compiled import kernel
+from rbench.compiled import kernel, leaf
 from rbench.linalg.bases import gram_svd, inverse_root, numerical_rank, polar, thin_svd
 from rbench.linalg.eigen import eigen_workspace
-from rbench.linalg.lanes import WIDTH, above, entry, fma, leaf, load, lowest_bit, store, zeros
+from rbench.linalg.lanes import (
+    WIDTH,
+    above,
+    entry,
+    fma,
+    load,
+    lowest_bit,
+    quotient,
+    square_root,
+    store,
+    times,
+    total,
+    zeros,
+)
 from rbench.linalg.products import multiply, multiply_transposed, transposed
 
 MIN_GAIN = 1e-12  # relative to the nuclear norm; a smaller gain may be rounding
+LONG_LIST = 16  # flips that cost more to try than one SVD and `_screen`
+# The trapezoid rule in log t, for t from 1e-9 to 877, and a bound on its error. Both are relative to the norm.
+NODES, FIRST_NODE, NODE_STEP, QUADRATURE_ERROR = 56, 1e-9, 0.5, 1e-7
 
 
 @kernel
@@ -42,7 +59,7 @@ def flip_bits(A: np.ndarray, signs: np.ndarray, basis: np.ndarray, max_flips: in
     _column_energies(A, energies)
 
     root, values, vectors = np.empty((rank, rank)), np.empty(rank), np.empty((rank, rank))
-    work, scratch = eigen_workspace(rank), np.empty((rank + 3, rank))
+    work, scratch = eigen_workspace(rank), np.empty(rank * (rank + 2) + (rank + 2) * WIDTH)
     bits, bounds = np.empty(signs.size, np.intp), np.empty(signs.size)
     for _ in range(max_flips):
         norm = gram_svd(S, root, values, vectors, work)
@@ -115,55 +132,69 @@ def _shortlist(
     at t = low. The two are close, and seldom leave more than one flip in the running.
     """
     rank, count = Z.shape
-    # Below the Hessian's weights, `scratch` holds 1 / sigma, and e_l and w in the eigenbasis of G.
-    inverse, a, w = rank * rank, rank * (rank + 1), rank * (rank + 2)
+    # `scratch` holds the Hessian's weights; then, in the eigenbasis of G, e_l and a register for each entry of w.
+    a, w = rank * rank, rank * (rank + 2)
+    inverse, terms = a + rank, w + rank * WIDTH
     for i in range(rank):
-        scratch[rank, i] = 1.0 / sigma[i]
+        scratch[inverse + i] = 1.0 / sigma[i]
         for j in range(rank):
-            scratch[i, j] = 0.25 / (sigma[i] * sigma[j] * (sigma[i] + sigma[j]))
+            scratch[i * rank + j] = 0.5 / (sigma[i] * sigma[j] * (sigma[i] + sigma[j]))
     floor, found = MIN_GAIN * norm, 0
     for row in range(rank):
         aa = 0.0
         for i in range(rank):
-            scratch[rank + 1, i] = vectors[i, row]
-            aa += (vectors[i, row] / sigma[i]) ** 2
+            scratch[np.uintp(a + i)] = vectors[i, row]
+            aa += (vectors[i, row] * entry(scratch, inverse + i)) ** 2
         for start in range(0, count, WIDTH):
             left, projections = count - start, zeros()
             for i in range(rank):
                 projections = fma(entry(root, row * rank + i), load(Z, i * count + start, left), projections)
-            margins = fma(load(signs, row * count + start, left), projections, 0.5 * floor)
-            hopeful = above(fma(root[row, row], load(energies, start, left), 0.0), margins)
+            b, energy = load(signs, row * count + start, left), load(energies, start, left)
+            hopeful = above(times(root[row, row], energy), fma(b, projections, 0.5 * floor))
+            if not hopeful:
+                continue
+            linear = curvature = aw = ww = zeros()
+            for i in range(rank):
+                along = across = zeros()
+                for j in range(rank):
+                    along = fma(entry(vectors, i * rank + j), load(Z, j * count + start, left), along)
+                a_i, inverse_i = entry(scratch, a + i), entry(scratch, inverse + i)
+                w_i = fma(times(-2.0, b), along, times(2.0 * a_i, energy))
+                store(scratch, w + i * WIDTH, WIDTH, w_i)
+                for j in range(i):
+                    E = fma(a_i, load(scratch, w + j * WIDTH, WIDTH), times(entry(scratch, a + j), w_i))
+                    across = fma(times(entry(scratch, i * rank + j), E), E, across)
+                own, white = 2.0 * entry(scratch, i * rank + i) * a_i * a_i, times(inverse_i, w_i)
+                curvature = fma(times(own, w_i), w_i, fma(1.0, across, curvature))
+                linear, aw, ww = (
+                    fma(a_i, white, linear),
+                    fma(a_i * inverse_i, white, aw),
+                    fma(white, white, ww),
+                )
+            spread, middle = square_root(times(aa, ww)), fma(1.0, aw, 1.0)
+            most = _taylor_bound(linear, curvature, fma(1.0, spread, middle))
+            hopeful &= above(most, floor)
+            store(scratch, terms, WIDTH, most)
+            store(scratch, terms + WIDTH, WIDTH, _taylor_bound(linear, curvature, fma(-1.0, spread, middle)))
             while hopeful:
-                k = start + lowest_bit(hopeful)
+                lane = lowest_bit(hopeful)
                 hopeful &= hopeful - 1
-                linear = curvature = aw = ww = 0.0
-                for i in range(rank):
-                    along = 0.0
-                    for j in range(rank):
-                        along += entry(vectors, i * rank + j) * entry(Z, j * count + k)
-                    a_i, inverse_i = entry(scratch, a + i), entry(scratch, inverse + i)
-                    w_i = 2.0 * (entry(energies, k) * a_i - entry(signs, row * count + k) * along)
-                    scratch[np.uintp(rank + 2), i] = w_i
-                    linear += a_i * w_i * inverse_i
-                    aw += a_i * w_i * inverse_i**2
-                    ww += (w_i * inverse_i) ** 2
-                    curvature += 4.0 * entry(scratch, i * rank + i) * (a_i * w_i) ** 2
-                    for j in range(i):
-                        E = a_i * entry(scratch, w + j) + w_i * entry(scratch, a + j)
-                        curvature += 2.0 * entry(scratch, i * rank + j) * E * E
-                spread = math.sqrt(aa * ww)
-                most = linear - 4.0 * curvature / (1.0 + math.sqrt(1.0 + aw + spread)) ** 2
-                if most > floor:
-                    least = linear - 4.0 * curvature / (1.0 + math.sqrt(max(1.0 + aw - spread, 0.0))) ** 2
-                    floor = max(floor, min(least, most))
-                    bits[found], bounds[found] = row * count + k, most
-                    found += 1
+                bits[found], bounds[found] = row * count + start + lane, entry(scratch, terms + lane)
+                floor = max(floor, min(entry(scratch, terms + WIDTH + lane), bounds[found]))
+                found += 1
     kept = 0
     for i in range(found):
         if bounds[i] >= floor:
             bits[kept], bounds[kept] = bits[i], bounds[i]
             kept += 1
     return kept, kept == 1 and floor > MIN_GAIN * norm
+
+
+@kernel(forceinline=True)
+def _taylor_bound(linear: Any, curvature: Any, growth: Any) -> Any:
+    """linear - 4 curvature / (1 + sqrt(growth))^2, in each lane."""
+    denominator = fma(0.5, square_root(growth), 0.5)
+    return fma(-1.0, quotient(curvature, times(denominator, denominator)), linear)
 
 
 @kernel(error_model="numpy")
@@ -178,17 +209,10 @@ def _shortlist_singular(
     rank, count = signs.shape
     left, sigma, right = thin_svd(S)
     norm, span = sigma.sum(), numerical_rank(sigma)
-    along, inside = np.empty((rank, count)), np.empty(A.shape)
-    multiply(right, A, along)
-    for i in range(span, rank):
-        for k in range(count):
-            along[i, k] = 0.0
-    multiply(transposed(right), along, inside)
+    along, outside = _split(A, right, span)
     found = 0
     for k in range(count):
-        outside = weighted = 0.0
-        for i in range(A.shape[0]):
-            outside += (A[i, k] - inside[i, k]) ** 2
+        weighted = 0.0
         for i in range(span):
             weighted += along[i, k] ** 2 / sigma[i]
         for row in range(rank):
@@ -196,7 +220,7 @@ def _shortlist_singular(
             for i in range(span):
                 projection += left[i, row] * along[i, k]
             bits[found] = row * count + k
-            bounds[found] = 2.0 * (weighted + math.sqrt(outside) - signs[row, k] * projection)
+            bounds[found] = 2.0 * (weighted + math.sqrt(outside[k]) - signs[row, k] * projection)
             found += bounds[found] > MIN_GAIN * norm
     return found, norm
 
@@ -215,15 +239,20 @@ def _best_flip(
     rank, size = S.shape
     trial, gram, values = np.empty((rank, size)), np.empty((rank, rank)), np.empty(rank)
     no_vectors, work = np.empty((0, rank)), eigen_workspace(rank)
-    best, best_gain = -1, MIN_GAIN * norm
+    best, best_gain, tried = -1, MIN_GAIN * norm, 0
     while found:
-        top = 0
+        top = hopeful = 0
         for i in range(found):
+            hopeful += bounds[i] > best_gain
             if bounds[i] > bounds[top]:
                 top = i
-        bit = bits[top]
-        if bounds[top] <= best_gain:
+        if not hopeful:
             break
+        tried += 1
+        if tried == 2 and hopeful > LONG_LIST:
+            found = _screen(A, signs, S, bits, bounds, found, best_gain)
+            continue
+        bit = bits[top]
         found -= 1
         bits[top], bounds[top] = bits[found], bounds[found]
         row, sample = divmod(bit, signs.shape[1])
@@ -235,3 +264,96 @@ def _best_flip(
         if gain > best_gain:
             best, best_gain = bit, gain
     return best
+
+
+@kernel(error_model="numpy")
+def _screen(
+    A: np.ndarray,
+    signs: np.ndarray,
+    S: np.ndarray,
+    bits: np.ndarray,
+    bounds: np.ndarray,
+    found: int,
+    floor: float,
+) -> int:
+    """Keep the listed flips that may be the best and gain more than `floor`. Returns their number.
+
+    The bounds are loose where S is nearly singular. This finds each gain to seven digits of the norm without an
+    eigenproblem. As sqrt(z) is the integral of (2 / pi) z / (z + t^2) over t > 0, a gain is that of
+    -(2 / pi) s r'(s) / r(s), with s = t^2 and r = det(G + E + s) / det(G + s). Let S = U diag(sigma) V', let the
+    flip add d' to row l, and let a = U'e_l and y = V'd. Then r = (1 + q)^2 + p m, where q, p and m sum
+    a sigma y, a^2 s and y^2 over sigma^2 + s, and m also has the rest of |d|^2 over s.
+    """
+    rank, count = signs.shape
+    left, sigma, right = thin_svd(S)
+    along, outside = _split(A, right, rank)
+    unit = longest = 0.0
+    for k in range(count):
+        energy = outside[k]
+        for i in range(rank):
+            energy += along[i, k] ** 2
+        longest = max(longest, energy)
+    for i in range(rank):
+        unit += sigma[i]
+    unit += 2.0 * math.sqrt(longest)  # now no flip gives a larger norm
+    # Row i has 1 / (sigma_i^2 + s) at each node, and then its derivative. The last row is for sigma = 0.
+    poles, nodes = np.empty((rank + 1, 2 * NODES)), np.empty((2, NODES))
+    for j in range(NODES):
+        t = unit * FIRST_NODE * math.exp(j * NODE_STEP)
+        nodes[0, j], nodes[1, j] = t * t, -2.0 / math.pi * NODE_STEP * t * t * t
+        for i in range(rank + 1):
+            poles[i, j] = 1.0 / (t * t + (sigma[i] ** 2 if i < rank else 0.0))
+            poles[i, NODES + j] = -(poles[i, j] ** 2)
+    # Past the last node, the integrand is the change in the trace of G over t^2.
+    tail = 2.0 / math.pi * NODE_STEP / (math.exp(NODE_STEP) - 1.0) / math.sqrt(nodes[0, NODES - 1])
+    weights, sums, gains = np.empty((3, rank + 1)), np.empty((3, 2 * NODES)), np.empty(found)
+    weights[0, rank] = weights[1, rank] = 0.0
+    error = QUADRATURE_ERROR * unit
+    for place in range(found):
+        gains[place] = -np.inf
+        if bounds[place] <= floor:
+            continue
+        row, k = divmod(bits[place], count)
+        weights[2, rank] = trace = 4.0 * outside[k]
+        for i in range(rank):
+            a, y = left[i, row], -2.0 * signs[row, k] * along[i, k]
+            weights[0, i], weights[1, i], weights[2, i] = a * sigma[i] * y, a * a, y * y
+            trace += (2.0 * a * sigma[i] + y) * y
+        multiply(weights, poles, sums)
+        integral = zeros()
+        for j in range(0, NODES, WIDTH):
+            s, q, dq = (
+                load(nodes, j, WIDTH),
+                fma(1.0, load(sums, j, WIDTH), 1.0),
+                load(sums, NODES + j, WIDTH),
+            )
+            p_over_s, m = load(sums, 2 * NODES + j, WIDTH), load(sums, 4 * NODES + j, WIDTH)
+            p, dp = times(s, p_over_s), fma(s, load(sums, 3 * NODES + j, WIDTH), p_over_s)
+            slope = fma(times(2.0, q), dq, fma(dp, m, times(p, load(sums, 5 * NODES + j, WIDTH))))
+            integral = fma(load(nodes, NODES + j, WIDTH), quotient(slope, fma(q, q, times(p, m))), integral)
+        gains[place] = total(integral) + tail * trace
+        floor = max(floor, gains[place] - error)
+    kept = 0
+    for place in range(found):
+        if not gains[place] + error < floor:
+            bits[kept], bounds[kept] = bits[place], bounds[place]
+            kept += 1
+    return kept
+
+
+@kernel
+def _split(A: np.ndarray, right: np.ndarray, span: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each sample's coordinates along the first `span` orthonormal rows of `right`, and the energy left over."""
+    size, count = A.shape
+    along, inside, outside = np.empty((len(right), count)), np.empty((size, count)), np.empty(count)
+    multiply(right, A, along)
+    for i in range(span, len(right)):
+        for k in range(count):
+            along[i, k] = 0.0
+    multiply(transposed(right), along, inside)
+    for k in range(count):
+        energy = 0.0
+        for i in range(size):
+            energy += (A[i, k] - inside[i, k]) ** 2
+        outside[k] = energy
+    return along, outside

@@ -4,10 +4,10 @@ from decimal import Decimal
 
 import numpy as np
 
-from rbench.compiled import kernel
+from rbench.compiled import kernel, leaf
 from rbench.linalg.bases import gram_svd, polar, thin_svd
 from rbench.linalg.eigen import eigen_workspace
-from rbench.linalg.lanes import above, fma, leaf, load, lowest_bit, reciprocal_root, store
+from rbench.linalg.lanes import above, fma, load, lowest_bit, quotient, square_root, store
 from rbench.linalg.products import inner, multiply, multiply_transposed, rescale, transposed
 from rbench.linalg.signs import MAX_CANDIDATES, SearchTooLarge, cell_count, pattern_multisets, sign_patterns
 
@@ -140,7 +140,7 @@ def _reaches(head: np.ndarray, tails: np.ndarray, short: int, ceiling: float, wo
             if i == j:
                 pivot = fma(-1.0, a, ceiling)
                 below &= above(pivot, 0.0)
-                scale = fma(-1.0, reciprocal_root(pivot), 0.0)
+                scale = quotient(-1.0, square_root(pivot))
             for offset in range(min(4, short - i)):
                 store(work, ((long + j) * short + i + offset) * LANES, LANES, fma(a, scale, 0.0))
                 a, b, c = b, c, d

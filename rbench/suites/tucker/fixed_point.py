@@ -9,9 +9,9 @@ import math
 
 import numpy as np
 
-from rbench.compiled import kernel
+from rbench.compiled import kernel, leaf
 from rbench.linalg.bases import polar
-from rbench.linalg.lanes import WIDTH, above, fma, leaf, load, lowest_bit, prefetch, store
+from rbench.linalg.lanes import WIDTH, above, fma, load, lowest_bit, prefetch, store
 from rbench.linalg.products import inner, multiply, multiply_transposed, transposed
 from rbench.suites.tucker.bit_flip import signs_of
 
@@ -38,9 +38,9 @@ def fixed_point(A: np.ndarray, basis: np.ndarray, tol: float) -> float:
     norm = inner(S, basis)
     for _ in range(MAX_ITERATIONS):
         polar(S, basis)
-        _update_signs(samples, directions, basis, bits, S, rough_basis, projections, doubts)
+        changed = _update_signs(samples, directions, basis, bits, S, rough_basis, projections, doubts)
         previous, norm = norm, inner(S, basis)
-        if norm - previous <= tol * previous:
+        if not changed or norm - previous <= tol * previous:
             break
     return norm
 
@@ -81,8 +81,9 @@ def _update_signs(
     rough_basis: np.ndarray,
     projections: np.ndarray,
     doubts: np.ndarray,
-) -> None:
-    """Bring the signs and S up to date with `basis`."""
+) -> bool:
+    """Bring the signs and S up to date with `basis`. Returns whether any sign changed."""
+    changed = False
     rank, size = basis.shape
     for row in range(rank):
         for i in range(size):
@@ -119,7 +120,8 @@ def _update_signs(
                 if negative != bits[line, 1] >> k & 1:
                     bits[line, 0] ^= 1 << k
                     bits[line, 1] ^= 1 << k
-                    weight = 2.0 - 4.0 * negative
+                    weight, changed = 2.0 - 4.0 * negative, True
                     for i in range(0, size, WIDTH):
                         into, left = np.intp(vector) * size + i, size - i
                         store(S, into, left, fma(weight, load(sample, i, left), load(S, into, left)))
+    return changed

@@ -175,8 +175,7 @@ class LRUT(Tracker):
         if not self.count:
             fit_separately(x, self.layout, self.packed)
             return
-        _widen(self.packed, shape, ranks, self._wide.ranks, self._rng.standard_normal(out=wide))
-        core = project(x, shape, self._wide.ranks, wide)
+        core = _widen(x, self.packed, shape, ranks, self._wide.ranks, self._rng.standard_normal(out=wide))
         fit_separately(core, self._small, self._turns)
         fit_jointly(core, self._small, self._turns, SVD, self._tol, self._max_sweeps)
         _narrow(self.packed, shape, ranks, self._wide.ranks, wide, self._turns)
@@ -184,15 +183,24 @@ class LRUT(Tracker):
 
 @kernel
 def _widen(
-    packed: np.ndarray, shape: np.ndarray, ranks: np.ndarray, widths: np.ndarray, wide: np.ndarray
-) -> None:
-    """Turn the random rows of `wide` into the current bases followed by directions orthonormal to them."""
+    x: np.ndarray,
+    packed: np.ndarray,
+    shape: np.ndarray,
+    ranks: np.ndarray,
+    widths: np.ndarray,
+    wide: np.ndarray,
+) -> np.ndarray:
+    """Turn the random rows of `wide` into the current bases followed by directions orthonormal to them.
+
+    Returns the core of x in those wider bases.
+    """
     for mode in range(shape.size):
         basis, wider = basis_of(packed, shape, ranks, mode), basis_of(wide, shape, widths, mode)
         for i in range(ranks[mode]):
             for j in range(shape[mode]):
                 wider[i, j] = basis[i, j]
         orthonormalize(wider, np.intp(0))  # from row 0, or rounding would build up over a long stream
+    return project(x, shape, widths, wide)
 
 
 @kernel
