@@ -32,7 +32,7 @@ def crossing(
 
     That is the SNR for an error rate, the sample size for a power, or the iterations to a tolerance. The curve is
     interpolated between its two nearest points, on a log scale where it is positive and spans decades, and never
-    extrapolated. Intervals come from the delta method, and are extended by the error of interpolating where a
+    extrapolated. Intervals come from the delta method, and allow for the error of interpolating where a
     third point shows that the curve bends.
 
     Parameters
@@ -96,20 +96,15 @@ def crossing(
     parts = []
     for block in blocks(len(ids), 4 * sample.terms):
         rows = np.arange(len(ids))[block]
-        mine, theirs = (
+        (line, parabola), (base_line, base_parabola) = (
             _interpolated(sample, ids[index], [brackets[row] for row in index], x, level)
             for index in (rows, rivals[rows])
         )
-        estimate = mine.estimate()
-        difference = PairedDifference(mine, theirs, False, reader.info.test_share)
-        numbers = (
-            estimate.value,
-            estimate.se,
-            *estimate.interval(),
-            difference.gap.value,
-            *difference.interval(),
-        )
-        parts.append(np.column_stack(numbers))
+        own = line.estimate()
+        gap = line.value - base_line.value
+        difference = PairedDifference(parabola, base_parabola, False, reader.info.test_share)
+        ends = _holding(own.value, *parabola.estimate().interval()), _holding(gap, *difference.interval())
+        parts.append(np.column_stack([own.value, own.se, *ends[0], gap, *ends[1]]))
     others = layout.dims[:-1]
     table = pd.MultiIndex.from_product([layout[dim].values for dim in others]).to_frame(index=False)
     table.columns = pd.Index([axis_column(dim, COLUMNS) for dim in others])
@@ -117,6 +112,10 @@ def crossing(
     ends = np.take_along_axis(ids, np.array([[one.left, one.right] for one in brackets]), -1)
     share = np.where(table["value"].notna(), sample.share(ends).min(-1), np.nan)
     return table.assign(share=share, reason=[one.reason for one in brackets])
+
+
+def _holding(value: np.ndarray, low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return np.minimum(low, value), np.maximum(high, value)
 
 
 @dataclass(frozen=True)
@@ -171,7 +170,8 @@ def _is_geometric(x: np.ndarray) -> bool:
 @np.errstate(all="ignore")
 def _interpolated(
     sample: Sample, ids: np.ndarray, brackets: list[_Bracket], x: np.ndarray, level: float
-) -> InfluenceFunction:
+) -> tuple[InfluenceFunction, InfluenceFunction]:
+    """Return the crossings of the line through two points, and of the parabola through three if it clearly bends."""
     *points, found, logarithmic = (
         np.array([getattr(one, name) for one in brackets])
         for name in ("left", "right", "third", "found", "logarithmic")
@@ -192,10 +192,13 @@ def _interpolated(
     run = (
         (value if geometric else 1) * (at_b - at_a) / (b.value - a.value)
     )  # of the crossing, for a unit of height
-    # How far the parabola through all three points lies above the line, where that is more than noise.
+    line = replace(a.times(run * (fraction - 1)).minus(b.times(run * fraction)), value=value)
     bend = c.minus(b).times(1 / (at_c - at_b)).minus(b.minus(a).times(1 / (at_b - at_a)))
-    sag = np.where(
-        np.abs(bend.value) > 2 * bend.se, bend.value * (at - at_a) * (at - at_b) / (at_c - at_a), 0
+    shift = bend.times(run * (at - at_a) * (at - at_b) / (at_c - at_a))
+    clear = np.abs(shift.value) > 2 * shift.se
+    parabola = line.minus(
+        shift.rearranged(lambda name, part: part if name == "count" else np.where(clear, part.T, 0).T)
     )
-    linear = a.times(run * (fraction - 1)).minus(b.times(run * fraction))
-    return replace(linear, value=value, bias=np.where(at_c == at_a, 0, sag * run))
+    # The parabola is an approximation too. A quarter of its correction counts as one more error.
+    doubt = (value - parabola.value) / 4
+    return line, replace(parabola, terms=np.column_stack([parabola.terms, doubt]), count=line.count)

@@ -18,7 +18,7 @@ def test_bpsk_agrees_with_the_closed_form(fading):
     plain, better = (found[found.estimator == link] for link in ("plain", "better"))
     assert plain.value.mean() == pytest.approx(truth, abs=0.1 if fading else 0.03)
     assert 0.92 <= simulations.covered(plain, truth) <= 0.98
-    assert 0.92 <= ((better.diff_low <= -2) & (better.diff_high >= -2)).mean() <= 0.98
+    assert 0.92 <= ((better.diff_low <= -2) & (better.diff_high >= -2)).mean() <= 0.99
     if fading:  # both links meet the same fades
         assert (better.diff_high - better.diff_low).mean() < (better.high - better.low).mean() / 2
 
@@ -65,7 +65,7 @@ def test_the_interval_allows_for_a_coarse_grid(level):
     snr_db = np.arange(0, 11, 2)
     row = crossing(simulations.awgn_ber(10 ** (snr_db / 10)), snr_db, level)
     truth = 10 * np.log10(stats.norm.isf(level) ** 2 / 2)
-    assert row.low == pytest.approx(row.value) and abs(row.high - truth) < (truth - row.value) / 4
+    assert row.low <= row.value < truth < row.high < truth + 0.1
 
 
 def test_bad_input():
