@@ -5,6 +5,7 @@ import faulthandler
 import io
 import math
 import os
+import select
 import signal
 import sys
 import time
@@ -121,8 +122,6 @@ def lost_its_reader(stream: TextIO, error: OSError) -> bool:
     if sys.platform == "win32":
         return error.errno in (errno.EPIPE, errno.EINVAL) and error.filename is None and not stream.isatty()
     else:
-        import select
-
         poller = select.poll()
         with suppress(OSError):  # a stream in memory has no descriptor
             poller.register(stream, select.POLLOUT)
@@ -167,6 +166,9 @@ def python_command(statement: str) -> list[str]:
 if sys.platform == "win32":
     import ctypes
     import msvcrt
+    from multiprocessing.connection import Pipe, PipeConnection
+
+    Channel = PipeConnection
 
     _KILL_ON_JOB_CLOSE, _EXTENDED_LIMITS, _CREATE_SUSPENDED = 0x2000, 9, 4
     _STATUSES = {
@@ -178,6 +180,14 @@ if sys.platform == "win32":
         0xC0000374: "a corrupted heap",
         0xC0000409: "an abort",
     }
+
+    def channel_pair() -> tuple[Channel, Channel]:
+        """Two ends that pass messages of bytes. A child can inherit one, which on Windows a socket cannot be."""
+        return Pipe()
+
+    def inherited_channel(handle: int) -> Channel:
+        os.set_handle_inheritable(handle, False)
+        return Channel(handle)
 
     def file_handle(descriptor: int) -> int:
         """The number by which a child knows an open file that it inherits."""
@@ -255,6 +265,49 @@ if sys.platform == "win32":
             self.root.wait()
 
 else:
+
+    class Channel:
+        """Like a connection of `multiprocessing`, but a message is one call, which frees the GIL throughout."""
+
+        def __init__(self, descriptor: int) -> None:
+            import socket
+
+            self._socket, self._whole = socket.socket(fileno=descriptor), socket.MSG_WAITALL
+            self._socket.setblocking(True)  # whatever default timeout the user's code has set
+            self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 2**20)
+            self.fileno, self.close = self._socket.fileno, self._socket.close
+
+        def send_bytes(self, content: bytes) -> None:
+            size = len(content).to_bytes(8)
+            for part in [size + content] if len(content) < 2**16 else [size, content]:
+                self._socket.sendall(part)
+
+        def poll(self, seconds: float) -> bool:
+            poller = select.poll()
+            poller.register(self._socket, select.POLLIN)
+            return bool(poller.poll(1000 * seconds))
+
+        def recv_bytes(self) -> bytes:
+            return self._read(int.from_bytes(self._read(8)))
+
+        def _read(self, size: int) -> bytes:
+            parts = []
+            while size:
+                parts.append(self._socket.recv(min(size, 2**30), self._whole))
+                if not parts[-1]:
+                    raise EOFError
+                size -= len(parts[-1])
+            return b"".join(parts)
+
+    def channel_pair() -> tuple[Channel, Channel]:
+        """Two ends that pass messages of bytes. A child can inherit one."""
+        import socket
+
+        ours, theirs = socket.socketpair()
+        return Channel(ours.detach()), Channel(theirs.detach())
+
+    def inherited_channel(handle: int) -> Channel:
+        return Channel(file_descriptor(handle))
 
     def file_handle(descriptor: int) -> int:
         """The number by which a child knows an open file that it inherits."""

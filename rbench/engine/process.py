@@ -4,12 +4,11 @@ import mmap
 import os
 import re
 import shutil
-import socket
 import subprocess
 import tempfile
 import threading
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
 from typing import Any, NamedTuple
 
 from rbench import system
@@ -56,9 +55,8 @@ class Process:
     def __init__(self, entry: str) -> None:
         self._scratch = tempfile.mkdtemp(prefix="rbench-")
         own = {"PYTHONHASHSEED": "0", INSIDE_RUNNER: "1", system.SCRATCH: self._scratch}
-        ours, theirs = socket.socketpair()
-        with theirs, tempfile.TemporaryFile() as file:
-            theirs.setblocking(True)
+        ours, theirs = system.channel_pair()
+        with closing(theirs), tempfile.TemporaryFile() as file:
             file.truncate(STACKS.stop)
             self._shared = memoryview(mmap.mmap(file.fileno(), STACKS.stop))
             handles = [theirs.fileno(), system.file_handle(file.fileno())]
