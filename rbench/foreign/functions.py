@@ -7,6 +7,7 @@ import re
 import sys
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -17,7 +18,7 @@ import numpy as np
 
 from rbench.errors import InputError, did_you_mean
 from rbench.foreign import octave, r
-from rbench.foreign.interpreters import ForeignError, ForeignWarning, interpreter_for, try_loading
+from rbench.foreign.interpreters import ForeignError, ForeignWarning, Killed, interpreter_for, try_loading
 from rbench.foreign.programs import Header, Program, digest, uses_of
 from rbench.foreign.values import Kind, Writer, as_doubles
 from rbench.overhead import OVERHEAD
@@ -141,17 +142,18 @@ class ForeignFunction:
             writer.write(interpreter.numbers[self._program.key])
             if is_octave:
                 writer.write(np.frombuffer(seed, "<u4").astype(float))
-                writer.shapes.clear()
-                writer.write_list(self._in_order(arguments, settings))
+                writer.write_arguments(self._in_order(arguments, settings), len(arguments))
                 writer.write(header.outputs)
             else:
                 writer.write(np.frombuffer(seed, "<i4").clip(1 - 2**31))  # the least integer is NA
-                writer.write_list([*arguments, *settings.values()])
+                writer.write_arguments([*arguments, *settings.values()], len(arguments))
                 names = [*header.parameters[: header.by_position], *[""] * len(arguments)]
                 writer.write([*names[: len(arguments)], *settings])
 
-        with interpreter_for(self._program) as interpreter:
-            reply = interpreter.ask(write_request)
+        for is_last_try in (False, True):
+            with suppress(*() if is_last_try else (Killed,)), interpreter_for(self._program) as interpreter:
+                reply = interpreter.ask(write_request)
+                break
         for path, changed in files.items():
             if not path.exists() or path.stat().st_mtime_ns != changed:  # so it is a log, and no input
                 sys.audit("open", os.fspath(path), "w", os.O_WRONLY)

@@ -22,7 +22,7 @@ from typing import Any, NamedTuple
 from rbench import system
 from rbench.errors import InputError, NotApplicable
 from rbench.foreign.programs import Program
-from rbench.foreign.values import OctaveReader, OctaveWriter, Reader, RWriter, Writer
+from rbench.foreign.values import OctaveWriter, Reader, RReader, RWriter, Writer
 from rbench.overhead import OVERHEAD
 
 _SCRIPTS = Path(__file__).with_name("scripts")
@@ -46,6 +46,10 @@ class ForeignError(RuntimeError):
     place = ""
 
 
+class Killed(ForeignError):
+    """By someone else, or for lack of memory. The function may not be to blame."""
+
+
 class ForeignWarning(UserWarning):
     """A warning that Octave or R gave during a call."""
 
@@ -65,14 +69,14 @@ LANGUAGES = {
         "apt install octave, or see octave.org",
         "pkg install -forge {}",
         OctaveWriter,
-        OctaveReader,
+        Reader,
     ),
     "R": Language(
         ("Rscript", "--no-init-file", str(_SCRIPTS / "serve.R")),
         "apt install r-base-core, or see r-project.org",
         'install.packages("{}")',
         RWriter,
-        Reader,
+        RReader,
     ),
 }
 
@@ -100,7 +104,7 @@ class Interpreter:
         exits = ExitStack()
         self.close = weakref.finalize(self, _close, exits, os.getpid())
         # The engine does not take files in hidden folders for a method's inputs.
-        folder = Path(tempfile.mkdtemp(prefix=".rbench-")).resolve()
+        folder = Path(tempfile.mkdtemp(prefix=".rbench-", dir=system.scratch_folder())).resolve()
         exits.callback(shutil.rmtree, folder, ignore_errors=True)
         self._root = folder / "code"
         self._exchange = exits.enter_context((folder / "exchange").open("w+b", buffering=0)).fileno()
@@ -109,7 +113,8 @@ class Interpreter:
         self._output, output_end = os.pipe()
         exits.callback(os.close, self._output)
         environment = {"RBENCH_EXCHANGE": str(folder / "exchange"), "RBENCH_MARKER": self._marker.decode()}
-        environment |= {"TMPDIR": str(folder)} | ({} if sys.platform == "win32" else {"LC_ALL": "C.UTF-8"})
+        environment |= dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(folder))
+        environment |= {} if sys.platform == "win32" else {"LC_ALL": "C.UTF-8"}
         self._process = subprocess.Popen(
             [executable, *(["--path", str(_SCRIPTS)] if language == "Octave" else []), *arguments],
             bufsize=0,
@@ -195,8 +200,8 @@ class Interpreter:
             printed = printed[-_KEPT_OUTPUT_BYTES:] + os.read(self._output, 2**16)
         self._printed = printed.partition(self._marker)[0].partition(self._end)[0][-_KEPT_OUTPUT_BYTES:]
         if self._marker not in printed:
-            cause = system.describe_exit(self._process.returncode)[0]
-            raise self._with_output(ForeignError(f"{self.name} {cause}"), cause)
+            cause, from_outside = system.describe_exit(self._process.returncode)
+            raise self._with_output((Killed if from_outside else ForeignError)(f"{self.name} {cause}"), cause)
 
     def _error(self, identifier: str, message: str, frames: list[Any]) -> Exception:
         message = self._local(message).strip()

@@ -4,6 +4,7 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from rbench.errors import InputError
@@ -14,22 +15,13 @@ _TOKEN = re.compile(
     r"""(?P<string>(?<![\w)\]}.'"])'(?:[^']|'')*'|"(?:[^"\\]|\\.|"")*")|(?P<comment>(?:[%#]|\.\.\.).*)|\s+|\w+|."""
 )
 _COMMAND = re.compile(r"(?:^|[;,] ?)(?:load|addpath|run|source|cd|pkg) ((?![=('\"])[^;,]+)")
-_HEADER = re.compile(r"function\b ?(?:(\[[^\]]*\]|\w+) ?= ?)?[\w.]+ ?(?:\((.*?)\)(?= ?[,;]| \w|$))?")
+_HEADER = re.compile(r"function\b ?(?:(\[[^\]]*\]|\w+) ?= ?)?[\w.]+ ?(?:\(((?:[^()]|\([^()]*\))*)\))?")
 _BY_COMPUTED_NAME = re.compile(
     r"\b(?:(?:eval|evalc|evalin|feval|str2func|run) ?\((?! ?(['\"])[^'\"%]*\1 ?[,)]))"
 )
 _SETS_THE_PATH = {"addpath", "cd", "chdir", "path", "run", "source"}
-_LASTING = _SETS_THE_PATH | {
-    "pkg",
-    "rmpath",
-    "setenv",
-    "putenv",
-    "svd_driver",
-    "spparms",
-    "fftw",
-    "format",
-    "autoload",
-}
+# What these change in the interpreter cannot be put back between calls, or not cheaply.
+_LASTING = _SETS_THE_PATH | {"pkg", "rmpath", "setenv", "putenv", "svd_driver", "spparms", "fftw", "autoload"}
 _COMPILED = (".oct", ".mex")
 
 
@@ -45,7 +37,9 @@ def read(file: Path, name: str | None) -> tuple[Program, Header, dict[str, str]]
     survey = max((_OctaveSurvey(file, home) for home in homes(file)), key=Survey.fit)
     is_flat = all(path.parent == survey.home and travels for path, travels in survey.digests)
     alone = not is_flat or bool(survey.words & _LASTING)
-    program = survey.program("Octave", file.stem, alone=alone, persistent=sorted(survey.persistent))
+    program = replace(
+        survey.program("Octave", file.stem), alone=alone, persistent=tuple(sorted(survey.persistent))
+    )
     return program, header, survey.named_digests()
 
 
@@ -77,7 +71,8 @@ def lines_of(text: str) -> list[Line]:
 
 
 def _header(file: Path, lines: list[Line]) -> Header:
-    match = _HEADER.match(re.sub(" +", " ", lines[0].code)) if lines else None
+    code = "\n".join(line.code for line in lines)
+    match = _HEADER.match(code)
     if not match:
         raise InputError(
             f"{file.name} is not a function file. Begin it with a line such as: function estimate = {file.stem}(data)"
@@ -88,8 +83,7 @@ def _header(file: Path, lines: list[Line]) -> Header:
     declared = re.findall(r"(\w+|~) ?(=(?:\[.*?\]|\{.*?\}|\(.*?\)|'.*?'|\".*?\"|[^,])+)?", match[2] or "")
     names = [f"~{index}" if name == "~" else name for index, (name, _) in enumerate(declared, 1)]
     parameters = tuple(name for name in names if name != "varargin")
-    body = "\n".join(line.code for line in lines)[match.end() :]
-    body = re.split(r"^function\b", body, flags=re.MULTILINE)[0]
+    body = re.split(r"^function\b", code[match.end() :], flags=re.MULTILINE)[0]
     words = set(re.findall(r"\w+", body))
     counts_arguments = words & {"nargin", "exist", "isvarname", "isargin", "who"}
     with_default = {name for name, default in declared if default}

@@ -28,6 +28,7 @@ class Program:
     folders: tuple[str, ...]  # those that the code names
     packages: tuple[str, ...]
     required: tuple[str, ...]  # the packages that it cannot do without
+    attached: tuple[str, ...] = ()  # those that it puts on R's search path, in that order
     persistent: tuple[str, ...] = ()  # patterns of the Octave functions that keep variables between calls
     alone: bool = False  # it changes the interpreter in ways that another function would notice
 
@@ -39,7 +40,7 @@ class Program:
         """Whether the two can live in one interpreter, with their files in one folder."""
         return (
             not (self.alone or other.alone)
-            and (self.language, self.packages, self.home) == (other.language, other.packages, other.home)
+            and (self.language, self.attached, self.home) == (other.language, other.attached, other.home)
             and all(other.files.get(name, content) == content for name, content in self.files.items())
         )
 
@@ -129,7 +130,7 @@ class Survey:
             for (path, travels), content in sorted(self.digests.items())
         }
 
-    def program(self, language: str, name: str, *, alone: bool, persistent: Iterable[str] = ()) -> Program:
+    def program(self, language: str, name: str) -> Program:
         files = {found.path: content for found, content in self.contents.items() if found.travels}
         folders = [found.path for found in self.folders if found.travels]
         root = Path(os.path.commonpath([self.home, *folders, *(path.parent for path in files)]))
@@ -146,8 +147,6 @@ class Survey:
             tuple(map(relative, folders)),
             tuple(sorted(self.packages)),
             tuple(sorted(package for package, required in self.packages.items() if required)),
-            tuple(persistent),
-            alone,
         )
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,25 +20,11 @@ _BY_COMPUTED_NAME = re.compile(
     r"""(?<![\w.])(?:get|get0|mget|match\.fun|do\.call|call) \( (?!(["'])[\w.]+\1 [,)])"""
 )
 _ATTACHES = re.compile(r"""\b(library|require|requireNamespace) \( (?:package = )?["']?([\w.]+)["']? [,)]""")
-_LASTING = {
-    "Sys.setenv",
-    "Sys.setlocale",
-    "setClass",
-    "setGeneric",
-    "setMethod",
-    "registerS3method",
-    "setRefClass",
-}
-_LASTING |= {
-    "assignInNamespace",
-    "trace",
-    "attach",
-    "dyn.load",
-    "sourceCpp",
-    ".libPaths",
-    "lockBinding",
-    "detach",
-}
+# What these change in the interpreter cannot be put back between calls.
+_LASTING = re.compile(
+    r"Sys\.set(env|locale)|set(Class|RefClass|Generic|Method)|registerS3method|assignInNamespace|attach|detach"
+    r"|character\.only|p_load|dyn\.load|sourceCpp|\.libPaths|lockBinding"
+)
 
 
 class Statement(NamedTuple):
@@ -57,7 +44,8 @@ def read(file: Path, name: str | None) -> tuple[Program, str, dict[str, str]]:
             )
         name = next(iter(definitions)) if len(definitions) == 1 else file.stem
     survey = max((_RSurvey(file, home, name) for home in homes(file)), key=Survey.fit)
-    program = survey.program("R", name, alone=bool(survey.words & _LASTING))
+    alone = any(map(_LASTING.fullmatch, survey.words))
+    program = replace(survey.program("R", name), attached=tuple(survey.attached), alone=alone)
     return program, "\n".join(line.code for line in definitions.get(name, [])), survey.named_digests()
 
 
@@ -119,6 +107,7 @@ class _RSurvey(Survey):
     def __init__(self, file: Path, home: Path, name: str) -> None:
         super().__init__(file, home)
         self.words.add(name)
+        self.attached: list[str] = []
         self._takes_all = False
         self._texts: dict[Found, str] = {}
         self._statements: dict[Found, list[Statement]] = {}
@@ -161,6 +150,7 @@ class _RSurvey(Survey):
         if "character.only" not in line.words:
             for how, package in _ATTACHES.findall(line.code):
                 self.packages[package] = self.packages.get(package, how == "library")
+                self.attached += [package] * (how != "requireNamespace")
         for package in re.findall(r"([\w.]+) :::? ", line.code):
             self.packages.setdefault(package, "requireNamespace" not in self.words)
         bases, named_code = self._bases[found], False

@@ -50,7 +50,8 @@ class Writer:
 
     def __init__(self) -> None:
         self.parts: list[Any] = []
-        self.shapes: list[tuple[int, ...]] = []  # of the arrays written
+        self.shapes: list[tuple[int, ...]] = []  # of the arrays in the data
+        self._is_data = False
 
     def write(self, value: Any) -> None:
         if value is None:
@@ -86,6 +87,14 @@ class Writer:
         for item in items:
             self.write(item)
 
+    def write_arguments(self, arguments: Sequence[Any], data: int) -> None:
+        """The first `data` arguments are the data, and the rest are settings."""
+        self.begin(Kind.LIST, len(arguments))
+        for index, argument in enumerate(arguments):
+            self._is_data = index < data
+            self.write(argument)
+        self._is_data = False
+
     def begin(self, kind: Kind, number: Any) -> None:
         self.parts.append(_HEADER.pack(kind, number))
 
@@ -115,7 +124,7 @@ class Writer:
             self._array(part)
 
     def _any_array(self, array: np.ndarray) -> None:
-        self.shapes.append(array.shape)
+        self.shapes += [array.shape] * self._is_data
         if array.dtype.kind in "biufc" and array.real.itemsize <= 8:
             self._array(array)
         elif array.dtype.kind in "UT" or (
@@ -231,7 +240,7 @@ class RWriter(Writer):
 
 
 class Reader:
-    """Reads the reply to one call. Subclasses say which shape an array gets."""
+    """Reads the reply to a call whose data had arrays of the given `shapes`."""
 
     def __init__(self, file: BinaryIO, shapes: Sequence[tuple[int, ...]] = ()) -> None:
         self._file, self._shapes = file, shapes
@@ -270,11 +279,6 @@ class Reader:
         return np.ma.array(array, mask=missing) if missing.any() else array
 
     def _shape(self, shape: tuple[int, ...]) -> tuple[int, ...]:
-        return shape
-
-
-class OctaveReader(Reader):
-    def _shape(self, shape: tuple[int, ...]) -> tuple[int, ...]:
         """Octave cannot tell (n,) from (n, 1), or (m, n) from (m, n, 1). An argument of that size tells."""
         size = math.prod(shape)
         is_vector = shape == (0, 0) or (len(shape) == 2 and 1 in shape)
@@ -282,6 +286,13 @@ class OctaveReader(Reader):
             return (size,)
         alike = (given for given in self._shapes if given[: len(shape)] == shape and math.prod(given) == size)
         return min(alike, key=len, default=(size,) if is_vector else shape)
+
+
+class RReader(Reader):
+    def _shape(self, shape: tuple[int, ...]) -> tuple[int, ...]:
+        """R tells them apart, but `%*%` makes a matrix of a vector."""
+        had_vector = any(len(given) == 1 for given in self._shapes)
+        return super()._shape(shape) if had_vector and len(shape) == 2 and 1 in shape else shape
 
 
 def as_doubles(value: Any) -> Any:

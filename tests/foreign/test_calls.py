@@ -17,7 +17,8 @@ RIDGE = {
     "ridge.m": """
         % A comment comes first.
         function [x, info] = ridge(A, y, ...  the data
-                                   lambda, tol, steps)
+                                   lambda, tol,
+                                   steps)
           if nargin < 4 || isempty(tol), tol = 7; end
           x = (A' * A + lambda * eye(size(A, 2))) \\ (A' * y);
           info = struct('tol', tol, 'given', nargin);
@@ -127,6 +128,13 @@ def test_trouble_costs_one_call(function, language, capfd):
     assert capfd.readouterr() == ("", "")
 
 
+def test_a_call_is_repeated_once_if_its_interpreter_is_killed(function, tmp_path):
+    f = function(
+        {"f.R": "f <- function(flag) if (dir.create(flag, FALSE)) tools::pskill(Sys.getpid(), 9) else 7"}
+    )
+    assert f(tmp_path / "flag") == 7
+
+
 LEAKY = {
     "m": {
         "leaky.m": """
@@ -134,7 +142,7 @@ LEAKY = {
               global g
               persistent p
               [~, folder] = fileparts(pwd());
-              seen = {isempty(g), isempty(p), counter(), inner(), folder, evalin('base', 'exist("b")'), ...
+              seen = {isempty(g), isempty(p), counter(), hidden(), inner(), folder, evalin('base', 'exist("b")'), ...
                       exist('extra'), warning('query', 'a:b').state, rand(), randn(), randg(2)};
               g = p = 1; assignin('base', 'b', 1); addpath([pwd '/lib']); extra(); cd lib; warning('off', 'a:b');
               rand('seed', 1); randn('seed', 1);
@@ -144,6 +152,7 @@ LEAKY = {
             end
         """,
         "counter.m": "function n = counter()\n persistent c; c(end + 1) = 1; n = numel(c);\nend",
+        "private/hidden.m": "function n = hidden()\n persistent c; c(end + 1) = 1; n = numel(c);\nend",
         "lib/extra.m": "function extra()\nend",
     },
     "R": {

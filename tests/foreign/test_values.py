@@ -95,6 +95,12 @@ def test_scalars_text_and_dicts(evaluate, language):
     assert evaluate(language, "x", Fit(2.0)) == {"slope": 2.0}
 
 
+def test_a_product_with_a_vector_is_a_vector_in_r(evaluate):
+    assert evaluate("R", "matrix(1, 2, 3) %*% x", np.ones(3)).shape == (2,)
+    assert evaluate("R", "x %*% x", np.ones(3)) == 3
+    assert evaluate("R", "svd(x, nu = 1)$u", np.ones((3, 4))).shape == (3, 1)
+
+
 def test_octaves_own_containers(evaluate):
     assert evaluate("m", "struct('a', {1, 2})") == [{"a": 1}, {"a": 2}]
     assert evaluate("m", "{1, 2; 3, 'x'}") == [[1, 2], [3, "x"]]
