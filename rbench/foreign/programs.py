@@ -29,7 +29,7 @@ class Program:
     packages: tuple[str, ...]
     required: tuple[str, ...]  # the packages that it cannot do without
     attached: tuple[str, ...] = ()  # those that it puts on R's search path, in that order
-    persistent: tuple[str, ...] = ()  # patterns of the Octave functions that keep variables between calls
+    persistent: tuple[str, ...] = ()  # the Octave functions that keep variables between calls, or "*"
     alone: bool = False  # it changes the interpreter in ways that another function would notice
 
     @cached_property

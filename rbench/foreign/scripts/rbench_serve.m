@@ -95,7 +95,9 @@ function tidy (program)
   clear -global;
   evalin ("base", "clear -variables");
   fclose ("all");
-  if (! isempty (program.persistent))
+  if (any (strcmp (program.persistent, "*")))  % no pattern matches a private function
+    clear -functions;
+  elseif (! isempty (program.persistent))
     clear ("-functions", program.persistent{:});
   end
   if (! strcmp (pwd (), program.home))
