@@ -14,7 +14,8 @@ from rbench.engine.execution import StoppingRule
 from rbench.errors import InputError, NotApplicable
 from rbench.store import records
 from rbench.store.catalog import Catalog
-from rbench.store.reading import find, load, reading
+from rbench.store.faults import read_faults
+from rbench.store.reading import find, open_results
 from rbench.study.binding import BoundStudy
 from rbench.study.options import Options
 
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
     import xarray as xr
 
 
-def stopping_rule(bound: BoundStudy, options: Options, out: Path) -> StoppingRule | None:
+def stopping_rule(bound: BoundStudy, options: Options) -> StoppingRule | None:
     """Return the rule for `precision`, `events` and `floor`, or None if the run has none of them."""
     precision, events, floor = options.precision, options.events, options.floor
     if not (precision or events or floor):
@@ -35,24 +36,23 @@ def stopping_rule(bound: BoundStudy, options: Options, out: Path) -> StoppingRul
         together = done.all([name for name in bound.grid.axes if name not in axes])
         return np.ravel(together.broadcast_like(done).transpose(*bound.grid.axes).values)
 
-    def finished(realizations: int) -> np.ndarray:
-        with reading(out):
-            results = load(out, latest=True, lazy=True).isel(realization=slice(realizations))
-            if (primary := next(iter(bound.metrics))) in bound.aggregates:
-                results = results.drop_vars(f"{primary}_replicates", errors="ignore")
-                # It may need more realizations; the end of the run reports it.
-                with suppress(InputError):
-                    if precision or floor:
-                        results[f"{primary}_replicates"] = _bootstrap(bound, results, primary)
-            reader = Reader(results)
-            done = has_enough(reader, precision=precision, events=events, floor=floor)
-            # Under `precision`, points that share their data stop together, so that they stay paired.
-            point = everywhere_but(bound.problem.axes, done.all("estimator") & reader.cells.ran.any(0))
-            stops = np.tile(point, (len(bound.methods), 1))
-            if events or floor:
-                alone = has_enough(reader, events=events, floor=floor)
-                for row, name in enumerate(bound.methods):
-                    stops[row] |= everywhere_but(bound.method_axes(name), alone.sel(estimator=name))
+    def finished(out: Path, realizations: int) -> np.ndarray:
+        results = open_results(out, latest=True).isel(realization=slice(realizations))
+        if (primary := next(iter(bound.metrics))) in bound.aggregates:
+            results = results.drop_vars(f"{primary}_replicates", errors="ignore")
+            # It may need more realizations; the end of the run reports it.
+            with suppress(InputError):
+                if precision or floor:
+                    results[f"{primary}_replicates"] = _bootstrap(bound, results, primary)
+        reader = Reader(results)
+        done = has_enough(reader, precision=precision, events=events, floor=floor)
+        # Under `precision`, points that share their data stop together, so that they stay paired.
+        point = everywhere_but(bound.problem.axes, done.all("estimator") & reader.cells.ran.any(0))
+        stops = np.tile(point, (len(bound.methods), 1))
+        if events or floor:
+            alone = has_enough(reader, events=events, floor=floor)
+            for row, name in enumerate(bound.methods):
+                stops[row] |= everywhere_but(bound.method_axes(name), alone.sel(estimator=name))
         return realizations * stops
 
     return StoppingRule(analysis.checkpoints(bound.realizations), finished)
@@ -64,8 +64,7 @@ def store_aggregates(bound: BoundStudy, out: Path, catalog: Catalog, display: Di
     for metric, aggregate in bound.aggregates.items():
         records.forget_replicates(out, metric)
         try:
-            with reading(out):
-                replicates = _bootstrap(bound, load(out, latest=True, lazy=True), metric)
+            replicates = _bootstrap(bound, open_results(out, latest=True), metric)
             records.save_replicates(out, catalog, metric, replicates, list(aggregate.coords))
         except InputError as error:
             if isinstance(error.__cause__, NotApplicable):
@@ -92,15 +91,14 @@ def write_report(
 ) -> Any:
     """Rebuild `out/report` from the results folder alone, and show the leaderboard."""
     folder, catalog, _ = find(out)
-    with reading(folder):
-        written = report.write(
-            load(folder, latest=True, also=only or (), lazy=True),
-            folder / "report",
-            failures=records.read_faults(folder, catalog),
-            provenance=records.read_provenance(folder),
-            baseline=baseline,
-            only=only,
-        )
+    written = report.write(
+        open_results(folder, latest=True, also=only or ()),
+        folder / "report",
+        failures=read_faults(folder, catalog),
+        provenance=records.read_provenance(folder),
+        baseline=baseline,
+        only=only,
+    )
     report.show(written, display.console)
     display.note(f"\nReport: {written.page}")
     return written

@@ -57,19 +57,70 @@ def run(
 ) -> xr.Dataset:
     """Compute the cells of `study` that `out` lacks, write the report, and return the results.
 
-    Args:
-        study: a Study, the path of a study file, or "+exp=NAME". The last two take `overrides`.
-        out: the results folder; by default one under `storage/`, given by the result's `attrs["out"]`.
-        only: the methods to run.
-        timeout: the seconds that one cell may take.
-        precision: stop a grid point once the primary metric's intervals are this tight, relative to it.
-        retry: compute failed cells again.
-        cluster: "local" (the default), "serial", "slurm", a site profile's path, or settings such as
-            {"kind": "local", "workers": 2}.
-        client: a `distributed.Client` to use in place of `cluster`.
+    Failed cells do not raise: they are shown, and marked in ``status``.
 
-    Failed cells do not raise: they are shown, and marked in `status`. Raises InputError for a bad study, and
-    RunError if the run cannot finish.
+    Parameters
+    ----------
+    study
+        A `Study`, the path of a study file, or ``"+exp=NAME"``.
+    overrides
+        Changes to a study file, as on the command line: ``["problem.df=5"]``.
+    realizations, seed
+        In place of the study's own. ``realizations="paper"`` is the published count.
+    out
+        The results folder. By default it is one under ``storage/``, which the result's ``attrs["out"]`` gives.
+    only
+        The methods to run.
+    timeout
+        The seconds that one call of a function may take.
+    precision
+        Stop a grid point once the primary metric's intervals are this tight, relative to its value.
+    events
+        Stop a method at a grid point once this many realizations have had a primary metric above 0.
+    floor
+        Stop a method at a grid point once the upper bound of its primary metric is below this.
+    retry
+        Compute failed cells again.
+    keep
+        The methods or metrics, or ``"problem"``, whose latest edit changes no result.
+    reuse
+        Other results folders to take cells from.
+    estimates
+        Whether to store estimates, so that a new metric calls no method. By default, small and costly ones are.
+    cluster
+        ``"local"`` (the default), ``"serial"``, ``"slurm"``, ``"allocation"``, the path of a site profile, or
+        settings such as ``{"kind": "local", "workers": 2}``.
+    client
+        A ``distributed.Client`` to use in place of `cluster`.
+    report
+        Whether to write the report and show the leaderboard.
+    quiet
+        Print nothing.
+
+    Returns
+    -------
+    xarray.Dataset
+        As ``load(out, latest=True)`` gives it.
+
+    Raises
+    ------
+    InputError
+        If the study or an option is wrong. Nothing has been written.
+    RunError
+        If the run cannot finish. What it has computed is stored.
+
+    Examples
+    --------
+    >>> import numpy as np, rbench
+    >>> study = rbench.Study(
+    ...     lambda rng, n: (rng.standard_t(3, n), 0.0),
+    ...     methods={"mean": np.mean, "median": np.median},
+    ...     metrics={"error": lambda estimate, truth: abs(estimate - truth)},
+    ...     grid={"n": [10, 100]},
+    ... )
+    >>> results = rbench.run(study, realizations=50, report=False, quiet=True)
+    >>> dict(results.error.sizes)
+    {'estimator': 2, 'n': 2, 'realization': 50}
     """
     given = dict(
         zip(
@@ -121,20 +172,20 @@ def run_study(
     """If this is the `last` study for `cluster`, that is released before the report is written."""
     stopped_by: BaseException | None = None
     with prepare(study, options) as prepared:
-        bound, out = prepared.bound, prepared.out
+        bound = prepared.bound
         check_declarations(bound, options)
-        rule = stopping_rule(bound, options, out)
-        with begin(prepared, cluster, display, rule) as execution:
+        rule = stopping_rule(bound, options)
+        with begin(prepared, cluster, display, rule, []) as execution:
             try:
                 execution.compute(rule)
             except (KeyboardInterrupt, RunError) as error:
                 stopped_by = error
-            catalog = execution.catalog
+            out, catalog, allowed = execution.plan.out, execution.plan.catalog, execution.plan.allowed
     if last or stopped_by:
         cluster.close()
     if isinstance(stopped_by, KeyboardInterrupt):
         display.note("Interrupted. Finished cells are stored, and the same command carries on.", "yellow")
-    counts = Progress(out, catalog).tally().counts[prepared.allowed()[:, 0]].sum(axis=0)
+    counts = Progress(out, catalog).tally().counts[allowed[:, 0]].sum(axis=0)
     failed, missing = counts[list(FAILURES)].sum(), counts[Status.NOT_RUN]
     shortfall = [f"Failed cells: {failed:,} (retry=true computes them again)"] * bool(failed)
     shortfall += [f"Cells not run: {missing:,}"] * bool(missing)

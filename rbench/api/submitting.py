@@ -11,6 +11,7 @@ from rbench.api.jobs import Job
 from rbench.engine.clusters.slurm_commands import on_cluster, sbatch
 from rbench.engine.clusters.slurm_scripts import driver_script, with_profile
 from rbench.engine.display import Display
+from rbench.engine.planning import likely_folder
 from rbench.engine.preparation import prepare
 from rbench.errors import InputError, RunError
 from rbench.study.cluster_settings import AllocationSettings, SlurmSettings
@@ -49,4 +50,4 @@ def _check_folders(job: Job) -> None:
     for bundle, options in (frozen for frozen in job.studies.values() if not isinstance(frozen, str)):
         if options.out and options.out.exists():
             with bundle.opened() as study, prepare(study, options) as prepared:
-                prepared.claim_out()
+                likely_folder(prepared)

@@ -21,12 +21,14 @@ rbench runs Monte Carlo benchmarks.
                                        rebuild the report from the results alone
   rbench replay OUT [estimator=NAME] [AXIS=VALUE ...] [realization=R] [--pdb]
                                        run one cell again in this process
+  rbench clean OUT [--delete]          list, or delete, old versions and estimates
   rbench job FILE [OVERRIDE ...]       run a list of studies on one cluster
   rbench submit STUDY|job FILE [...]   put a run or a job into the SLURM queue
 
 Overrides:
   realizations=5000  realizations=paper  seed=1  out=DIR  only=[a,b]
-  timeout=SECONDS  precision=0.02  retry=true
+  precision=0.02  events=100  floor=1e-6  timeout=SECONDS  retry=true
+  keep=[mine]  reuse=[DIR]  estimates=true  vectorized=true  block=1000
   grid.n=[10,20]  problem.df=5  methods.trimmed.proportiontocut=0.2
   +methods.mine._target_=mine.fit  ~methods.lrut
   cluster=local|serial|slurm|allocation|remote|site.yaml  cluster.workers=2
@@ -40,6 +42,7 @@ _MODULES = {
     "status": "results",
     "report": "results",
     "replay": "replaying",
+    "clean": "cleaning",
     "job": "running",
     "submit": "running",
     "submitted": "running",  # what the job that `submit` queues runs

@@ -7,7 +7,9 @@ from rich.table import Column, Table
 
 from rbench.api.running import check_declarations
 from rbench.engine.display import Display
+from rbench.engine.execution import show_faults
 from rbench.engine.forecast import forecast
+from rbench.engine.planning import make_plan
 from rbench.engine.preparation import prepare
 from rbench.study.loading import load_study
 
@@ -16,23 +18,26 @@ def plan_command(words: list[str]) -> int:
     display = Display()
     with load_study(words) as (study, options), prepare(study, options) as prepared:
         check_declarations(prepared.bound, options)
-        plan = forecast(prepared)
-        display.introduce(prepared.bound, prepared.data_notes(), plan.reasons)
+        plan = make_plan(prepared, lambda _: [])
+        cost = forecast(plan)
+        display.introduce(prepared.bound, plan.notes, plan.reasons)
         numbers = (Column(name, justify="right") for name in ("cells stored", "cells left", "CPU time"))
         table = Table(Column("method", overflow="fold"), *numbers, box=None)
-        rows = [*zip(prepared.bound.methods, plan.stored, plan.left, plan.cpu_seconds, strict=True)]
+        rows = [*zip(prepared.bound.methods, cost.stored, cost.left, cost.cpu_seconds, strict=True)]
         for name, stored, left, seconds in [
             *rows,
-            ("all", plan.stored.sum(), plan.left.sum(), plan.cpu_seconds.sum()),
+            ("all", cost.stored.sum(), cost.left.sum(), cost.cpu_seconds.sum()),
         ]:
             table.add_row(name, f"{stored:,}", f"{left:,}", _duration(seconds))
         display.console.print(table)
-        display.note(f"Disk: up to {decimal(plan.bytes)} more in {prepared.out}")
-        if options.precision:
-            display.note("These figures are for the cap; `precision` may stop sooner.")
-        for result in plan.results:
-            prepared.show_faults(result, display, replayable=False)
-        prepared.check_space(plan.bytes)
+        needed = cost.value_bytes + cost.estimate_bytes
+        estimates = f", {decimal(cost.estimate_bytes)} of it for estimates," if cost.estimate_bytes else ""
+        display.note(f"Disk: up to {decimal(needed)} more{estimates} in {plan.out}")
+        if options.precision or options.events or options.floor:
+            display.note("These figures are for the cap; the run may stop sooner.")
+        for result in cost.results:
+            show_faults(prepared, result, display, None)
+        plan.check_space(needed)
     return 0
 
 

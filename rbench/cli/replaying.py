@@ -4,23 +4,27 @@ import faulthandler
 import math
 import os
 import pdb
-import pickle
 import sys
+import threading
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
+import psutil
 from threadpoolctl import threadpool_limits
 
 from rbench.cli.results import folder_and_keys
+from rbench.engine import replay_cache
+from rbench.engine.batches import Batch
 from rbench.engine.evaluation import Evaluator
 from rbench.engine.watch import Watch
 from rbench.errors import InputError, did_you_mean
+from rbench.store.arrays import Arrays
 from rbench.store.catalog import Catalog
-from rbench.store.cells import is_failure, new_cells, overall_status
-from rbench.store.layout import Layout
+from rbench.store.cells import Cells, status_of, worst_status
+from rbench.store.chunks import Folder
+from rbench.store.faults import read_faults
 from rbench.store.reading import find
-from rbench.store.records import BUNDLE, read_faults
 from rbench.store.view import FAILURES, Status
 from rbench.study import checks
 from rbench.study.binding import bind
@@ -42,13 +46,14 @@ def replay_command(words: list[str]) -> int:
         keys = {key: label_text(value) for key, value in fault["point"].items()}
         keys |= {"estimator": fault["estimator"], "realization": str(fault["realization"])}
     cell = _cell(catalog, keys)
-    if not (folder / BUNDLE).is_file():
+    if not (kept := replay_cache.load(catalog.bundle)):
         raise InputError(
-            f"{folder} has no {BUNDLE}, which holds the study's code. Run the study again to write it."
+            "`replay` needs the study's code, which is not kept with the results but in the cache of the user who "
+            "ran it. Run the study on this folder once more, and then replay."
         )
-    bundle, timeout = pickle.loads((folder / BUNDLE).read_bytes())
-    place: Any = [[catalog.rows[cell["method"][0]]], *catalog.positions(cell["point"]), cell["realization"]]
-    stored = Status(int(Layout(folder, catalog).status[tuple(np.ravel(place).tolist())]))
+    bundle, timeout = kept
+    row, position = catalog.rows[cell.methods[0]], catalog.positions()[cell.points]
+    stored = Status(Arrays(catalog, Folder(folder)).status.read(row, position, cell.start, cell.stop).item())
     print(f"Replaying {' '.join(f'{k}={v}' for k, v in keys.items())}, stored as {stored.words}.", flush=True)
 
     with suppress(OSError):
@@ -56,42 +61,52 @@ def replay_command(words: list[str]) -> int:
     errors: list[BaseException] = []
     faulthandler.enable(sys.__stderr__ or 2)
     with bundle.opened() as study, threadpool_limits(1):
-        bound = bind(study)
+        bound, timer = bind(study), threading.Timer(timeout or 0, _give_up)
         if stored is Status.TIMED_OUT and timeout and not debug:
+            # The first ends any processes that the call waits for. The second works even if C code holds the lock.
+            timer.start()
             faulthandler.dump_traceback_later(timeout + 1, exit=True)
         try:
-            result = Evaluator(bound, Watch(), errors.append).run(
-                cell, math.inf, frozenset(GLOBAL_GENERATORS)
-            )
+            seeded = frozenset((call.where, name) for call in bound.calls() for name in GLOBAL_GENERATORS)
+            batch = Batch(cell, seeded=seeded, careful=stored in FAILURES, alone=True)
+            result, _ = Evaluator(bound, Watch(), errors.append).run(batch)
         except KeyboardInterrupt as interrupt:
             if debug:
                 pdb.post_mortem(interrupt.__traceback__)
             raise
-        faulthandler.cancel_dump_traceback_later()
+        finally:
+            timer.cancel()
+            faulthandler.cancel_dump_traceback_later()
         for fault_seen in result.faults:
             print(fault_seen.traceback or f"Not applicable: {fault_seen.message}\n", end="", file=sys.stderr)
-        for output, (_, values) in result.values.items():
-            print(f"{list(bound.outputs)[output]} = {values[0]}")
-        status = overall_status(result.cells["outcome"])
-        print(f"Now: {Status(status[0]).words}.")
+        for output, values in result.values.items():
+            print(f"{list(bound.outputs)[output]} = {values[0, 0]}")
+        status = Status(worst_status(status_of(result.outcomes)).item())  # type: ignore[arg-type]
+        print(f"Now: {status.words}.")
         if debug and errors:
             pdb.post_mortem(errors[0].__traceback__)
-    return int(is_failure(status)[0])
+    return int(status in FAILURES)
 
 
-def _cell(catalog: Catalog, keys: dict[str, str]) -> np.ndarray:
+def _give_up() -> None:
+    print("Timeout!", file=sys.stderr, flush=True)
+    faulthandler.dump_traceback(sys.__stderr__ or 2)
+    for child in psutil.Process().children(recursive=True):
+        with suppress(psutil.Error):
+            child.kill()
+    os._exit(1)
+
+
+def _cell(catalog: Catalog, keys: dict[str, str]) -> Cells:
     checks.known_keys("`replay`", keys, ["estimator", *catalog.axis_order, "realization"])
-    cell = new_cells(1, len(catalog.slots))
-    cell["method"] = _position("estimator", keys, [catalog.methods[row].label for row in catalog.rows])
+    method, point = _position("estimator", keys, [catalog.methods[row].label for row in catalog.rows]), 0
     for name in catalog.axis_order:
         labels = [catalog.axes[name].labels[position] for position in catalog.axes[name].chosen]
-        cell["point"] = cell["point"] * len(labels) + _position(name, keys, labels)
+        point = point * len(labels) + _position(name, keys, labels)
     number = parse_yaml(keys.get("realization", "0"))
-    cell["realization"] = number = checks.whole_number(
-        "realization", number, 0, catalog.stored_realizations - 1
-    )
-    cell["wanted"] = [number < (catalog.outputs[slot].count or math.inf) for slot in catalog.slots]
-    return cell
+    number = checks.whole_number("realization", number, 0, catalog.stored_realizations - 1)
+    wanted = np.array([[[number < (catalog.outputs[slot].count or math.inf)]] for slot in catalog.slots])
+    return Cells(np.array([method]), np.array([point]), np.array([point]), number, number + 1, wanted)
 
 
 def _position(name: str, keys: dict[str, str], labels: list[Any]) -> int:

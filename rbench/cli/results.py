@@ -4,9 +4,9 @@ from rich.table import Column, Table
 
 from rbench.engine.display import Display
 from rbench.errors import InputError, RunError
+from rbench.store.faults import read_faults
 from rbench.store.progress import Progress
-from rbench.store.reading import find, reading
-from rbench.store.records import read_faults
+from rbench.store.reading import find
 from rbench.store.view import FAILURES, Status
 from rbench.study import checks
 from rbench.study.yaml_files import parse_yaml
@@ -36,8 +36,7 @@ def status_command(words: list[str]) -> int:
     if keys:
         raise InputError("`status` takes a results folder and nothing else.")
     folder, catalog, info = find(out)
-    with reading(folder):
-        counts, faults = Progress(folder, catalog).tally().counts, read_faults(folder, catalog)
+    counts, faults = Progress(folder, catalog).tally().counts, read_faults(folder, catalog, private=True)
     table = Table(
         Column("method", overflow="fold"), *(Column(name, justify="right") for name in _COLUMNS), box=None
     )

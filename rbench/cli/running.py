@@ -2,14 +2,21 @@
 
 import pickle
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from rbench.engine.display import Display
+from rbench.engine.early_start import spare_process
 from rbench.errors import InputError
-from rbench.study.cluster_settings import ClusterSettings
-from rbench.study.loading import load_study
+
+if TYPE_CHECKING:
+    from rbench.engine.display import Display
+    from rbench.study.cluster_settings import ClusterSettings
 
 
+@spare_process()
 def run_command(words: list[str]) -> int:
+    from rbench.engine.display import Display
+    from rbench.study.loading import load_study
+
     display = Display()
     with load_study(words) as (study, options):
         from rbench.api.running import run_study
@@ -26,6 +33,7 @@ def run_command(words: list[str]) -> int:
 
 def job_command(words: list[str]) -> int:
     from rbench.api.jobs import read_job, run_job
+    from rbench.engine.display import Display
 
     if not words:
         raise InputError("`job` needs a file, such as jobs/smoke.yaml.")
@@ -37,6 +45,7 @@ def job_command(words: list[str]) -> int:
 def submit_command(words: list[str]) -> int:
     from rbench.api.jobs import is_job_file, read_job, single_study
     from rbench.api.submitting import submit
+    from rbench.engine.display import Display
 
     display = Display()
     words = words[words[:1] == ["job"] :]
@@ -51,6 +60,7 @@ def submit_command(words: list[str]) -> int:
 
 def submitted_command(words: list[str]) -> int:
     from rbench.api.jobs import run_job
+    from rbench.engine.display import Display
 
     return run_job(pickle.loads(Path(words[0]).read_bytes()), Display())
 

@@ -1,5 +1,6 @@
-"""Feed a cluster with batches of about a second each, and hand on the results as they come."""
+"""Feed a cluster with batches, and hand on the results as they come."""
 
+import itertools
 import math
 import queue
 import signal
@@ -10,20 +11,15 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
+from typing import Any, Protocol
 
-import numpy as np
-
+from rbench.engine.batches import Batch
 from rbench.engine.clusters import Cluster, Submit
 from rbench.engine.display import Display
 from rbench.engine.ledger import Ledger
-from rbench.engine.runners import Batch
+from rbench.engine.sizing import BATCH_SECONDS, BatchSizer
 from rbench.store.cells import Result
 
-_BATCH_SECONDS = 1.0
-_MIN_BATCH_SECONDS = 0.05
-_BATCHES_PER_SECOND = 40  # well within what one driver can take; more cores get longer batches
-_MAX_RESULT_BYTES = 2**24
 _SECONDS_WORTH_A_CORE = 2.0
 _STALL_SECONDS = 60.0
 _STALLED = (
@@ -32,100 +28,83 @@ _STALLED = (
 )
 
 
-class Pace:
-    """What a cell costs, from the latest results."""
+class Work(Protocol):
+    ledger: Ledger
+    sizer: BatchSizer
 
-    def __init__(self) -> None:
-        self._cells = self._seconds = self._bytes = 0.0
-        self.seeded_globals: frozenset[str] = frozenset()
+    def cut(self, batch: Batch, seconds: float) -> list[Batch]:
+        """The first part of `batch` that takes about `seconds`, ready for a worker, and then the rest."""
 
-    def observe(self, result: Result) -> None:
-        self.seeded_globals |= result.seeded_globals
-        if result.busy_seconds:
-            self._cells = 0.8 * self._cells + len(result.cells)
-            self._seconds = 0.8 * self._seconds + result.busy_seconds
-            self._bytes = 0.8 * self._bytes + result.nbytes
+    def receive(self, result: Result) -> list[Batch]:
+        """Take a result, and return what must be computed again."""
 
-    def seconds(self, cells: int) -> float:
-        return cells * (self._seconds / self._cells if self._cells else _BATCH_SECONDS)
-
-    def batch(self, cells_left: int, cores: int) -> tuple[int, float]:
-        """Return a batch's size and duration. Towards the end they shrink, so that all cores finish together."""
-        seconds = max(_BATCH_SECONDS, cores / _BATCHES_PER_SECOND)
-        seconds = max(min(seconds, self.seconds(cells_left) / (4 * cores)), _MIN_BATCH_SECONDS)
-        fitting = _MAX_RESULT_BYTES * self._cells / self._bytes if self._bytes else math.inf
-        return max(int(min(seconds / self.seconds(1), fitting)), 1), seconds
+    def tick(self) -> None:
+        """Called a few times a second."""
 
 
 class Dispatcher:
     def __init__(
-        self,
-        cluster: Cluster,
-        submit: Submit,
-        pace: Pace,
-        display: Display,
-        ledger: Ledger,
-        timeout: float | None,
+        self, cluster: Cluster, submit: Submit, display: Display, work: Work, timeout: float | None
     ) -> None:
-        self._cluster, self._submit, self._pace, self._display = cluster, submit, pace, display
-        self._ledger, self._timeout = ledger, timeout
+        self._cluster, self._submit, self._display, self._work = cluster, submit, display, work
+        self._ledger, self._sizer, self._timeout = work.ledger, work.sizer, timeout
         self._recent: deque[tuple[float, int]] = deque(maxlen=60)
 
-    def compute(
-        self, tables: Iterator[np.ndarray], receive: Callable[[Result], None], tick: Callable[[], None]
-    ) -> None:
-        """Compute all that the ledger allows of `tables`. `tick` is called a few times a second."""
+    def compute(self, supply: Iterator[Batch], realizations: int) -> None:
+        """Compute all that the ledger allows of `supply`, which spans so many `realizations`."""
         waiting: deque[Batch] = deque()
         finished: queue.SimpleQueue[Future[Any]] = queue.SimpleQueue()
         ledger, running, heard = self._ledger, 0, time.monotonic()
+        goal = ledger.done + ledger.left(realizations)[0]
         with deferred_signals() as raise_if_signalled:
             while True:
                 left, draws = ledger.left()
-                usable = min(draws, math.ceil(self._pace.seconds(left) / _SECONDS_WORTH_A_CORE))
+                usable = min(draws, math.ceil(self._sizer.seconds(left) / _SECONDS_WORTH_A_CORE))
                 cores, workers = self._cluster.poll(max(usable, 1))
                 self._display.update(
                     ledger.done, left, ledger.failed, self._seconds_left(left, cores), workers
                 )
-                size, seconds = self._pace.batch(left, max(cores, 1))
-                size = min(size, ledger.batch_limit() or size)
+                seconds = self._sizer.batch_seconds(min(left, goal - ledger.done), max(cores, 1))
                 # Each core has its next batch at hand while the last one's results travel.
-                while running < 2 * cores and (batch := self._take(waiting, tables, size, seconds)):
+                while running < 2 * cores and (batch := self._take(waiting, supply, seconds)):
                     self._submit(batch).add_done_callback(finished.put)
                     running += 1
-                if not running and not self._refill(waiting, tables):
+                if not running and not self._refill(waiting, supply):
                     return
                 arrivals = _arrivals(finished)
                 heard = time.monotonic() if arrivals or not cores else heard
-                patience = _STALL_SECONDS + self._pace.seconds(cells=20)
-                if not self._timeout and time.monotonic() - heard > patience:
+                if not self._timeout and time.monotonic() - heard > _STALL_SECONDS + self._sizer.seconds(
+                    cells=20
+                ):
                     self._display.fault("stall", _STALLED, "yellow")
                 for future in arrivals:
                     running -= 1
-                    result, leftovers = future.result()
-                    waiting.extendleft(reversed(leftovers))
-                    if result is not None:
-                        receive(result)
-                tick()
+                    result, rest = future.result()
+                    waiting.extendleft(
+                        reversed(rest if result is None else self._work.receive(result) + rest)
+                    )
+                self._work.tick()
                 raise_if_signalled()
 
-    def _refill(self, waiting: deque[Batch], tables: Iterator[np.ndarray]) -> bool:
-        if not waiting and self._ledger.allowed.any() and (table := next(tables, None)) is not None:
-            waiting.append(Batch(table))
-        return bool(waiting)
+    def _refill(self, waiting: deque[Batch], supply: Iterator[Batch]) -> bool:
+        while self._ledger.allowed.any():
+            waiting.extend(itertools.islice(supply, 0 if waiting else 1))
+            if not waiting:
+                break
+            cells = waiting[0].cells
+            if not (allowed := self._ledger.allowed[cells.methods, cells.points]).all():
+                waiting[0] = replace(waiting[0], cells=cells.series(allowed))
+            if len(waiting[0].cells):
+                return True
+            waiting.popleft()
+        return False
 
-    def _take(
-        self, waiting: deque[Batch], tables: Iterator[np.ndarray], size: int, seconds: float
-    ) -> Batch | None:
-        while self._refill(waiting, tables):
-            head = waiting.popleft()
-            draws = head.cells["draw"]
-            while size < len(draws) and draws[size] == draws[size - 1]:  # keep a draw's cells together
-                size += 1
-            waiting.extendleft(head.part(slice(size, None), suspect=head.suspect))
-            cells = head.cells[:size]
-            if len(cells := cells[self._ledger.allowed[cells["method"], cells["point"]]]):
-                limits = {"budget_seconds": 2 * max(seconds, _BATCH_SECONDS), "timeout": self._timeout}
-                return replace(head, cells=cells, seeded_globals=self._pace.seeded_globals, **limits)  # type: ignore[arg-type]
+    def _take(self, waiting: deque[Batch], supply: Iterator[Batch], seconds: float) -> Batch | None:
+        while self._refill(waiting, supply):
+            first, *rest = self._work.cut(waiting.popleft(), seconds)
+            waiting.extendleft(reversed(rest))
+            if len(first.cells):
+                return replace(first, budget_seconds=3 * max(seconds, BATCH_SECONDS))
         return None
 
     def _seconds_left(self, cells_left: int, cores: int) -> float | None:
@@ -136,7 +115,7 @@ class Dispatcher:
             return None
         since, done = self._recent[0]
         if now - since < 10 or done == self._ledger.done:
-            return self._pace.seconds(cells_left) / cores
+            return self._sizer.seconds(cells_left) / cores
         return cells_left * (now - since) / (self._ledger.done - done)
 
 

@@ -1,160 +1,238 @@
 """Bring a results folder up to date with a study."""
 
-import pickle
+import itertools
+import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from rbench.engine import replay_cache
+from rbench.engine.batches import Batch
 from rbench.engine.clusters import Cluster
-from rbench.engine.dispatch import Dispatcher, Pace, deferred_signals
+from rbench.engine.conditions import note_conditions
+from rbench.engine.dispatch import Dispatcher, deferred_signals
 from rbench.engine.display import Display
 from rbench.engine.ledger import Ledger
+from rbench.engine.planning import Plan, make_plan
 from rbench.engine.preparation import Prepared
 from rbench.engine.provenance import differences, provenance
-from rbench.engine.references import reference_curves
+from rbench.engine.sizing import BatchSizer
 from rbench.errors import InputError
 from rbench.files import write_atomically
 from rbench.store import records
-from rbench.store.catalog import Catalog
+from rbench.store.arrays import Arrays
 from rbench.store.cells import Result
 from rbench.store.description import describe_study
+from rbench.store.faults import replay_command
+from rbench.store.layout import read_catalog
 from rbench.store.lock import locked
-from rbench.store.repair import discard_damage, reconcile
-from rbench.store.writer import Writer, bytes_needed, make_room
+from rbench.store.privacy import Scrubber
+from rbench.store.progress import Progress
+from rbench.store.repair import discard_damage
+from rbench.store.reuse import take
+from rbench.store.view import Status
+from rbench.store.writer import Writer
+
+_CALIBRATION_SECONDS = 0.1
 
 
 @dataclass(frozen=True)
 class StoppingRule:
     checkpoints: Sequence[int]  # realization counts, ending with the cap
-    # From the first n realizations: how many each (method, point) keeps, at most n, or 0 if it needs more.
-    finished: Callable[[int], np.ndarray]
+    # From the first n realizations in a folder: how many each (method, point) keeps, or 0 if it needs more.
+    finished: Callable[[Path, int], np.ndarray]
 
 
 @contextmanager
 def begin(
-    prepared: Prepared, cluster: Cluster, display: Display, rule: StoppingRule | None
+    prepared: Prepared,
+    cluster: Cluster,
+    display: Display,
+    rule: StoppingRule | None,
+    tuning: list[dict[str, Any]],
 ) -> Iterator[Execution]:
-    """Lock `out`, run the trial and commit the layout. A new folder is made only once the trial has passed."""
-    out = prepared.out
+    """Lock the folder, check it, run the trial and commit the layout. A new folder is made only after the trial."""
     with ExitStack() as exits:
-        if stored := prepared.claim_out():
-            exits.enter_context(locked(out))
-            stored = prepared.stored_catalog() or stored
-            if damaged := discard_damage(out, stored):
-                display.note(f"Damaged, and so computed again: {', '.join(damaged[:5])}.", "yellow")
-        catalog, reasons = prepared.extended(stored)
-        info = describe_study(prepared.bound, prepared.options, catalog)
-        info.notes[:0] = prepared.data_notes()
-        catalog.references = reference_curves(prepared.bound)
-        progress, allowed = prepared.progress(catalog), prepared.allowed()
-        if not stored:  # counting the cells of a vast plan would take long
-            prepared.check_space(bytes_needed(catalog, allowed[:, 0] * catalog.realizations * progress.cells))
-        tally = progress.tally(allowed)
-        sure_to_be_needed = rule.checkpoints[0] if rule else catalog.realizations
-        with display.waiting("Trying each method once; the first time, this also compiles."):
-            trial = prepared.trial(tally.first[tally.first["realization"] < sure_to_be_needed])
-            reasons += prepared.unrepeatable(trial)
-        for result in trial:
-            make_room(catalog, result)
-        prepared.check_space(bytes_needed(catalog, tally.to_do.sum(axis=1)))
-        if not stored:
-            exits.enter_context(locked(out))
-            if prepared.stored_catalog():
-                raise InputError(
-                    f"another run has written to {out} since this one began. Run the command again."
-                )
-            records.forget_all(out)
+        claimed: dict[Path, list[str]] = {}
+        leases: dict[Path, Callable[[], None]] = {}
 
-        display.introduce(prepared.bound, prepared.data_notes(), reasons)
-        to_do = f"{'At most ' if rule else ''}{tally.to_do.sum():,} cells to compute"
-        display.note(f"{to_do}, {tally.counts[:, 1:].sum():,} stored, in {out}")
-        with deferred_signals():
-            writer = Writer(out, catalog, stored, info)
-            with writer.writing():
-                _write_records(prepared, cluster, info.config, display)
-                if stored:
-                    reconcile(writer.layout, catalog)
-            execution = Execution(prepared, cluster, display, writer, Ledger(tally, allowed, progress.draws))
-            for result in trial:
-                execution.receive(result)
-            execution.flush()
+        def claim(out: Path) -> list[str]:
+            if out not in claimed:
+                leases[out] = exits.enter_context(locked(out))
+                damaged = discard_damage(out, catalog) if (catalog := read_catalog(out)) else []
+                claimed[out] = [f"Damaged, and so computed again: {', '.join(damaged[:5])}."] * bool(damaged)
+            return claimed[out]
+
+        with display.waiting("Trying each method once; the first time, this also compiles."):
+            plan = make_plan(prepared, claim, rule.checkpoints[0] if rule else None)
+        plan.check_space(sum(plan.bytes_needed(plan.trial)[: 1 + bool(prepared.options.estimates)]))
+        if plan.stored is None:
+            claim(plan.out)
+            if read_catalog(plan.out):
+                raise InputError(
+                    f"another run has written to {plan.out} since this one began. Run the command again."
+                )
+        display.introduce(prepared.bound, plan.notes, plan.reasons)
+        to_do = f"{'At most ' if rule else ''}{plan.tally.to_do.sum():,} cells to compute"
+        display.note(f"{to_do}, {plan.tally.counts[:, 1:].sum():,} stored, in {plan.out}")
+        plan.catalog.tuning = tuning
+        with deferred_signals() as raise_if_signalled:
+            writer = _open(plan, cluster, display, leases[plan.out])
+            for match in plan.matches:
+                raise_if_signalled()
+                take(writer, match, with_estimates=prepared.options.estimates is not False)
+            execution = Execution(plan, cluster, display, writer)
         yield execution
 
 
+def _open(plan: Plan, cluster: Cluster, display: Display, confirm_lock: Callable[[], None]) -> Writer:
+    prepared, out, catalog = plan.prepared, plan.out, plan.catalog
+    options, bound = prepared.options, prepared.bound
+    info = describe_study(bound, options, catalog)
+    info.notes[:0] = [note for note in plan.notes if note.startswith("Data: ")]
+    catalog.bundle = replay_cache.save(prepared.bundle, options.timeout)
+    for result in plan.trial:
+        note_conditions(prepared, catalog, result)
+    scrub = Scrubber([Path.cwd(), options.folder or Path.cwd(), out.parent])
+    writer = Writer(
+        out, catalog, plan.stored, info.to_json(), scrub, confirm_lock, bound.block if bound.vectorized else 1
+    )
+    earlier, record = records.read_provenance(out), provenance(options, cluster.kind)
+    if changes := earlier and differences(earlier[-1], record):
+        display.note(
+            f"Since the last run {'; '.join(changes)}. Stored results that pass the check are kept.", "yellow"
+        )
+    with writer.writing():
+        records.write_provenance(out, [*earlier, scrub(record)])
+        write_atomically(out / records.RESOLVED, scrub(info.config).encode())
+    return writer
+
+
 class Execution:
-    def __init__(
-        self, prepared: Prepared, cluster: Cluster, display: Display, writer: Writer, ledger: Ledger
-    ) -> None:
-        self._prepared, self._cluster, self._display = prepared, cluster, display
-        self._writer, self._ledger, self._pace = writer, ledger, Pace()
-        self.catalog: Catalog = writer.catalog
+    def __init__(self, plan: Plan, cluster: Cluster, display: Display, writer: Writer) -> None:
+        bound, retry = plan.prepared.bound, plan.prepared.options.retry
+        if plan.matches:  # they have been copied, but for any damaged chunks
+            plan = replace(plan, stored=plan.catalog, matches=[])
+        self.plan, self._cluster, self._display, self._writer = plan, cluster, display, writer
+        self._progress = lambda: Progress(plan.out, plan.catalog, retry=retry)
+        block = bound.block if "problem" in bound.vectorized else 1
+        self.ledger = Ledger(plan.tally, plan.allowed, np.unique(plan.progress.all.draws), block)
+        self.sizer = BatchSizer(bound.block if bound.vectorized else 1)
+        if any(
+            np.array(plan.estimate_extents)[:, None]
+            > np.where(self.ledger.open, plan.tally.first, math.inf).min(axis=1, keepdims=True)
+        ):
+            self.sizer.recalled_bytes = max(
+                (size / count for count, size in writer.estimates.sizes().values()), default=0
+            )
+        for result in plan.trial:
+            self.receive(result)
+        self.flush()
 
     def compute(self, rule: StoppingRule | None) -> None:
-        catalog, prepared, ledger = self.catalog, self._prepared, self._ledger
-        progress = prepared.progress(catalog)
+        catalog, ledger = self.plan.catalog, self.ledger
         dispatcher, start = None, 0
         active = np.ones(ledger.allowed.shape, bool)
         planned = np.full(active.shape, catalog.realizations)
         with ExitStack() as exits:
             for stop in rule.checkpoints if rule else [catalog.realizations]:
-                if ledger.left()[0] and next(progress.missing(start, stop, ledger.allowed), None) is not None:
-                    dispatcher = dispatcher or self._start_cluster(exits)
+                if next(self._missing(start, stop), None):
                     try:
-                        dispatcher.compute(
-                            progress.missing(start, stop, ledger.allowed), self.receive, self._flush_if_due
-                        )
+                        dispatcher = dispatcher or self._start_cluster(exits, start, stop)
+                        dispatcher.compute(self._missing(start, stop), stop - start)
                     finally:
                         self.flush()
                 if rule and stop < catalog.realizations:
-                    counts = rule.finished(stop)
-                    finished = active & (counts > 0)
-                    planned[finished] = counts[finished]
-                    active &= ~finished
-                    ledger.allowed &= active
-                    catalog.planned = planned.tolist()
-                    self._writer.commit()
+                    counts = rule.finished(self.plan.out, stop)
+                    if (finished := active & (counts > 0)).any():
+                        planned[finished] = counts[finished]
+                        active &= ~finished
+                        ledger.allowed &= active
+                    if catalog.planned != planned.tolist():
+                        catalog.planned = planned.tolist()
+                        self._writer.commit()
                     if not active.any():
                         break
                 start = stop
 
-    def receive(self, result: Result) -> None:
-        prepared = self._prepared
-        prepared.note_files(result, self.catalog)
-        self._writer.add(result)
-        self._pace.observe(result)
-        self._ledger.add(result)
-        prepared.show_faults(result, self._display)
-        for method, point in self._ledger.stop_hopeless() if result.faults else ():
+    def cut(self, batch: Batch, seconds: float) -> list[Batch]:
+        first, *rest = self.sizer.cut(batch, seconds, self._writer.arrays, self.ledger.most_realizations())
+        return [replace(self.plan.equip(first), arrays=first.arrays and Arrays(self.plan.catalog, {})), *rest]
+
+    def receive(self, result: Result) -> list[Batch]:
+        prepared = self.plan.prepared
+        if not self._writer.add(result):
+            return [Batch(result.cells)]
+        note_conditions(prepared, self.plan.catalog, result)
+        self.sizer.observe(result)
+        self.ledger.add(result)
+        show_faults(prepared, result, self._display, self.plan.out)
+        for method, point in self.ledger.stop_hopeless() if result.faults else ():
             name, place = list(prepared.bound.methods)[method], "" if point is None else prepared.place(point)
             self._display.fault(
                 (name, place), f"{name} is stopped early{place}: it has failed every time.", "red"
             )
+        return []
 
-    def flush(self) -> None:
-        with deferred_signals():
-            self._prepared.inputs.check_unchanged()
-            self._writer.flush()
-
-    def _flush_if_due(self) -> None:
+    def tick(self) -> None:
         if self._writer.flush_is_due():
             self.flush()
 
-    def _start_cluster(self, exits: ExitStack) -> Dispatcher:
-        prepared = self._prepared
+    def flush(self) -> None:
+        with deferred_signals():
+            self.plan.prepared.inputs.check_unchanged()
+            self._writer.flush()
+
+    def _missing(self, start: int, stop: int) -> Iterator[Batch]:
+        for cells, is_untouched in (
+            self._progress().missing(start, stop, self.ledger.open) if self.ledger.open.any() else ()
+        ):
+            yield Batch(cells, arrays=self._writer.arrays if is_untouched else None)
+
+    def _start_cluster(self, exits: ExitStack, start: int, stop: int) -> Dispatcher:
+        prepared, ledger = self.plan.prepared, self.ledger
+        # A first call costs many times as much as a later one, so cheap cells are timed anew.
+        if (
+            self._cluster.kind == "local"
+            and self.sizer.seconds(20) < _CALIBRATION_SECONDS
+            and not ledger.failed
+        ):
+            for batch in (
+                list(itertools.islice(self._missing(start, stop), 1))
+                if self.sizer.seconds(ledger.left()[0]) > 1
+                else ()
+            ):
+                first = self.cut(replace(batch, arrays=None), 2 * _CALIBRATION_SECONDS)[0]
+                for result in prepared.compute(
+                    replace(first, budget_seconds=_CALIBRATION_SECONDS), refusing=False
+                ):
+                    self.sizer.forget()
+                    self.receive(result)
+                self.flush()
         exits.enter_context(self._display.progress())
-        submit = exits.enter_context(self._cluster.serving(prepared.token, prepared.bundle))
-        return Dispatcher(
-            self._cluster, submit, self._pace, self._display, self._ledger, prepared.options.timeout
-        )
+        seconds = self.sizer.seconds(ledger.left()[0])
+        submit = exits.enter_context(self._cluster.serving(prepared.token, prepared.bundle, seconds=seconds))
+        return Dispatcher(self._cluster, submit, self._display, self, prepared.options.timeout)
 
 
-def _write_records(prepared: Prepared, cluster: Cluster, config: str, display: Display) -> None:
-    out, record = prepared.out, provenance(prepared.options, cluster.kind)
-    for earlier in records.read_provenance(out)[-1:]:
-        if changes := differences(earlier, record):
-            display.note(f"Since the last run {'; '.join(changes)}. Stored results are kept.", "yellow")
-    records.add_provenance(out, record)
-    write_atomically(out / records.BUNDLE, pickle.dumps((prepared.bundle, prepared.options.timeout)))
-    write_atomically(out / records.RESOLVED, config.encode())
+def show_faults(prepared: Prepared, result: Result, display: Display, out: Path | None) -> None:
+    """Show each kind of fault once, with the command that replays it from `out`."""
+    for fault in result.faults:
+        method, point, realization = result.first_cell(fault)
+        name, place = list(prepared.bound.methods)[method], prepared.place(point)
+        frames = [line.strip() for line in fault.traceback.splitlines() if line.startswith("  File")]
+        if fault.status == Status.NOT_APPLICABLE:
+            display.fault(name, f"{name} does not apply{place}: {fault.message}", None)
+        elif fault.status != Status.OK:  # the report shows the warnings
+            lines = [
+                f"{name} {Status(fault.status).words}{place} in realization {realization}: {fault.message}"
+            ]
+            lines += frames[-1:] if fault.status == Status.FAILED else frames[:1]  # the innermost
+            lines += (
+                [replay_command(out, name, prepared.bound.grid.labels_at(point), realization)] if out else []
+            )
+            display.fault((name, fault.status, *frames), "\n  ".join(lines), "red")

@@ -17,7 +17,7 @@ def serve(connection: Connection, marker: memoryview) -> None:
         bundle = connection.receive()
         with suppress(OSError):  # a remote worker may not see it
             os.chdir(bundle.working_folder)
-        watch = Watch(marker.cast("B"))
+        watch = Watch(marker)
         try:
             evaluator = Evaluator(bind(stack.enter_context(bundle.opened())), watch)
         except (InputError, RunError) as error:
@@ -27,9 +27,16 @@ def serve(connection: Connection, marker: memoryview) -> None:
             connection.send(RunError(f"a worker cannot load the study: {type(error).__name__}: {error}"))
             return
         watch.install()
+        sys.dont_write_bytecode = True  # Python would trust it after an edit within the same second
         gc.freeze()  # the collector need not walk through all that is imported, again and again
         connection.send(None)
         while True:
-            result = evaluator.run(*connection.receive())
+            batch = connection.receive()
+            try:
+                result, rest = evaluator.run(batch)
+            except MemoryError:
+                os._exit(1)  # so the cell is tried again in a new process
+            if batch.arrays and not rest:
+                batch.arrays.encode(result)
             sys.stdout.flush()
-            connection.send(result)
+            connection.send((result, rest))

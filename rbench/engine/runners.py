@@ -7,89 +7,107 @@ import math
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 
 import numpy as np
 
-from rbench.engine.process import Process
-from rbench.engine.watch import DRAWING, ROW, STARTED
-from rbench.errors import RunError
+from rbench.engine.batches import Batch, count_cells
+from rbench.engine.callers import too_large
+from rbench.engine.early_start import take_process
+from rbench.engine.sheet import Sheet
+from rbench.engine.watch import DRAW, EXTRA_SECONDS, IDLE, ROW, SCORE, SETUP_SECONDS, STAGE
+from rbench.errors import InputError, RunError
 from rbench.store.cells import Fault, Result
 from rbench.store.view import Status
 from rbench.study.bundle import Bundle
 
-
-@dataclass(frozen=True)
-class Batch:
-    cells: np.ndarray
-    budget_seconds: float = math.inf
-    timeout: float | None = None
-    seeded_globals: frozenset[str] = frozenset()
-    suspect: bool = False  # its process was killed once already
-
-    def part(self, rows: slice, *, suspect: bool = False) -> list[Batch]:
-        return [replace(self, cells=self.cells[rows], suspect=suspect)] if len(self.cells[rows]) else []
+type Outcome = tuple[Result | None, list[Batch]]  # what was computed, and what is still to do
 
 
 class _Runner:
-    def __init__(self) -> None:
-        self.process = Process("rbench.engine.runner_main:serve")
-        self._marker = self.process.marker
-        self._loaded = False
+    def __init__(self, bundle: Bundle) -> None:
+        self.process = take_process()
+        self.batches = 0
+        with suppress(EOFError):  # `run` tells
+            self.process.send(bundle)
 
-    def run(self, bundle: Bundle, batch: Batch) -> tuple[Result | None, list[Batch]]:
-        """Return what was computed, and the cells that are still to do."""
-        self._marker[STARTED], self._marker[ROW] = math.inf, -1
+    def run(self, batch: Batch) -> Outcome:
         try:
-            if not self._loaded:
-                self.process.send(bundle)
-                if error := self.process.receive():
-                    raise error
-                self._loaded = True
-            self.process.send((batch.cells, batch.budget_seconds, batch.seeded_globals))
-            while not self.process.poll(min(0.5, (batch.timeout or math.inf) / 10)):
-                row = self._marker[ROW]
-                if batch.timeout and time.monotonic() - self._marker[STARTED] > batch.timeout:
-                    return self._timed_out(batch, row)
-            result = self.process.receive()
+            if not self.batches and (error := self.process.receive()):
+                raise error
+            self.batches += 1
+            self.process.send(batch)
+            if self._times_out(batch):
+                text = self.process.stack()
+                self.process.kill()
+                message = f"no answer within the timeout of {batch.timeout:g} s"
+                return self._blame(batch, Fault(Status.TIMED_OUT, message, text))
+            return self.process.receive()
         except EOFError:
-            return self._crashed(batch)
-        return result, batch.part(slice(len(result.cells), None))
+            cause, from_outside = self.process.death()
+        if self.process.marker[STAGE] != IDLE:
+            if from_outside and batch.memory_limit < math.inf and self.process.marker[ROW] < 0:
+                raise self._too_large()
+            return self._blame(batch, Fault(Status.CRASHED, f"the process {cause}", self.process.stack()))
+        if batch.alone or not (self.batches or from_outside):
+            doing = "between calls of the study's functions" if self.batches else "while it loaded the study"
+            raise RunError(f"a worker process {cause} {doing}.\n{self.process.stack()}")
+        return None, [replace(batch, alone=True)]
 
-    def _timed_out(self, batch: Batch, row: float) -> tuple[Result | None, list[Batch]]:
-        self.process.stack()
-        self.process.kill()
-        return self._blame(
-            batch, int(row), Status.TIMED_OUT, f"no answer within the timeout of {batch.timeout:g} s"
+    def _times_out(self, batch: Batch) -> bool:
+        """Wait for the result, or until one call has taken too long. Set-up starts the clock again."""
+        marker, seen, since = self.process.marker, None, 0.0
+        pause = min(0.5 if batch.memory_limit == math.inf else 0.05, (batch.timeout or math.inf) / 10)
+        while not self.process.poll(pause):
+            state = marker.tolist()
+            if state != seen or state[STAGE] == IDLE or state[SETUP_SECONDS] == math.inf:
+                seen, since = state, time.monotonic()
+            elif batch.timeout and time.monotonic() - since > batch.timeout + state[EXTRA_SECONDS]:
+                return True
+            if batch.memory_limit < math.inf and state[ROW] < 0 and self._memory() > batch.memory_limit:
+                self.process.kill()
+                raise self._too_large()
+        return False
+
+    def _memory(self) -> int:
+        import psutil
+
+        with suppress(psutil.Error):
+            return int(psutil.Process(self.process.pid).memory_info().rss)
+        return 0
+
+    def _too_large(self) -> InputError:
+        stage, _, _, _, size = map(int, self.process.marker[:ROW])
+        return InputError(too_large(["the problem", "a method", "a metric"][min(stage, SCORE) - DRAW], size))
+
+    def _blame(self, batch: Batch, fault: Fault) -> Outcome:
+        """Narrow a fault down to one cell, and file it once nothing else can be its cause."""
+        stage, start, stop, first, size, row = map(int, self.process.marker[: ROW + 1])
+        cells = batch.cells
+        rows = (
+            range(max(first, cells.start) - first, min(first + size, cells.stop) - first)
+            if row < 0
+            else [row]
         )
-
-    def _crashed(self, batch: Batch) -> tuple[Result | None, list[Batch]]:
-        (cause, from_outside), row = self.process.death(), int(self._marker[ROW])
-        if from_outside and not batch.suspect:
-            rows = self._rows(batch, row) if row >= 0 else slice(0, len(batch.cells))
-            return None, batch.part(slice(rows.start)) + batch.part(rows, suspect=True) + batch.part(
-                slice(rows.stop, None)
-            )
-        if row < 0:
-            raise RunError(f"a worker process {cause} while it loaded the study.\n{self.process.stack()}")
-        return self._blame(batch, row, Status.CRASHED, f"the process {cause}")
-
-    def _rows(self, batch: Batch, row: int) -> slice:
-        """The cell that was running, or all that wait for its data if those were being drawn."""
-        same_draw = np.flatnonzero(batch.cells["draw"] == batch.cells["draw"][row])
-        return slice(row, int(same_draw[-1]) + 1 if self._marker[DRAWING] else row + 1)
-
-    def _blame(self, batch: Batch, row: int, status: Status, message: str) -> tuple[Result, list[Batch]]:
-        rows = self._rows(batch, row)
-        cells = batch.cells[rows].copy()
-        cells["outcome"] = cells["wanted"] * status
-        message = f"problem: {message}" if self._marker[DRAWING] else message
-        text = self.process.stack()
-        faults = [Fault(status, message, text, rows=[index]) for index in range(len(cells))]
-        result = Result(cells, np.full(len(cells), np.nan), faults=faults)
-        # The cells before it died with the process.
-        return result, batch.part(slice(rows.start)) + batch.part(slice(rows.stop, None))
+        outputs = slice(None) if stage < SCORE else slice(stage - SCORE, stage - SCORE + 1)
+        series, offsets = np.ogrid[: cells.shape[0], cells.start - first : cells.stop - first]
+        suspect = np.zeros((len(cells.wanted), *cells.shape), bool)
+        suspect[outputs] = (start <= series) & (series < stop) & (rows[0] <= offsets) & (offsets <= rows[-1])
+        # The cells before it died with the process. On their own they cannot leak as much memory as they did.
+        earlier = (offsets < rows[0]) | ((offsets <= rows[-1]) & (series < start))
+        rest = batch.part(~suspect & earlier) + batch.part(~suspect & ~earlier)
+        if row < 0 and stage != DRAW and not batch.careful:
+            return None, batch.part(suspect, careful=True) + rest
+        if fault.status == Status.CRASHED and not batch.alone:
+            return None, batch.part(suspect, alone=True) + rest
+        sheet = Sheet(cells.where(suspect.any(axis=0)))
+        message = f"problem: {fault.message}" if stage == DRAW else fault.message
+        everything = range(sheet.cells.shape[0]), 0, range(sheet.cells.start, sheet.cells.stop)
+        sheet.mark(None, lambda: Fault(fault.status, message, fault.traceback), *everything, outputs)
+        sheet.result.seconds = None
+        count_cells(sheet.result)
+        return sheet.result, rest
 
 
 class _Pool:
@@ -126,24 +144,32 @@ def close_pool(token: str) -> None:
 
 @contextmanager
 def pool_for(token: str, bundle: Bundle) -> Iterator[None]:
+    """Open the driver's pool, whose first runner begins to load the study at once."""
     open_pool(token, bundle)
     try:
+        _POOLS[token].idle.append(_Runner(bundle))
         yield
     finally:
         close_pool(token)
 
 
-def run_batch(token: str, batch: Batch) -> tuple[Result | None, list[Batch]]:
-    """The Dask task. Return what was computed, and the cells that are still to do."""
+def run_batch(token: str, batch: Batch) -> Outcome:
+    """The Dask task."""
     with _LOCK:
         if token not in _POOLS:  # the worker is closing
             return None, [batch]
         pool = _POOLS[token]
-        runner = pool.idle.pop() if pool.idle else _Runner()
-        pool.busy.add(runner)
+        runner = pool.idle.pop() if pool.idle else None
+    if runner and batch.alone:
+        runner.process.close()
+    runner = runner if runner and not batch.alone else _Runner(pool.bundle)
     reusable = False
     try:
-        outcome = runner.run(pool.bundle, batch)
+        with _LOCK:
+            pool.busy.add(runner)
+            if pool.closed:
+                return None, [batch]
+        outcome = runner.run(batch)
         reusable = runner.process.alive
     finally:
         with _LOCK:

@@ -1,112 +1,131 @@
-"""What goes into a user's function, and what comes out of a metric."""
+"""Turn what a metric returns into an array over its own axes."""
 
-import copy
-import dataclasses
-import io
-import pickle
-from functools import partial
-from types import FunctionType, MethodType
 from typing import Any
 
 import numpy as np
 
 from rbench.errors import InputError
-from rbench.study.origin import is_user_module
-from rbench.study.seeds import GLOBAL_INDEX, global_generator
+from rbench.study.binding import Output
+from rbench.study.grid import Label, unique_labels
 
-IMMUTABLE = frozenset(
-    [type(None), bool, int, float, complex, str, bytes, range, FunctionType, *np.sctypeDict.values()]
-)
+_NUMBERED = {"start": 0, "step": 1}
 
 
-def isolate(value: Any) -> Any:
-    """A copy that a function may overwrite. It is `copy.deepcopy`, but quick, and shares read-only arrays."""
-    kind = type(value)
-    if kind is np.ndarray and not value.dtype.hasobject:
-        return value.copy("K") if value.flags.writeable else value
-    if kind in IMMUTABLE:
+class Scores:
+    """Checks one output's values.
+
+    A pandas or xarray value is matched by label, as the order may differ from call to call. Where `coords` gives no
+    labels, they are collected in `own_labels`, which all outputs share.
+    """
+
+    def __init__(self, output: Output, own_labels: dict[str, list[Label]]) -> None:
+        self._output, self._own_labels, self._where = output, own_labels, output.call.where
+        self._coords = output.value_coords
+        self.labelled: set[tuple[int, str]] = set()  # those own axes, by index and name
+
+    def array(self, value: Any, block: int | None = None) -> np.ndarray:
+        """The values of a `block` of realizations have one more axis, in front."""
+        parts = self._output.parts
+        if not parts:
+            return self._part(value, block)
+        if not isinstance(value, tuple | list) or len(value) != len(parts):
+            raise InputError(f"{self._where} must return the pair ({', '.join(parts)}), not {value!r:.80}.")
+        arrays = [self._part(part, block) if np.ndim(part) else as_real(self._where, part) for part in value]
+        try:
+            arrays = list(np.broadcast_arrays(*arrays))
+        except ValueError:
+            raise InputError(f"{self._where} returned {' and '.join(parts)} of different shapes.") from None
+        return np.stack([self._part(part, block) for part in arrays], axis=block is not None)
+
+    def _part(self, value: Any, block: int | None) -> np.ndarray:
+        coords = self._coords
+        if block is None and self._output.finite:  # before labels that it lacks add NaN
+            self.check_finite(as_real(self._where, value))
+        if hasattr(value, "reindex"):
+            value = self._by_label(value, coords if block is None else {"realization": None, **coords})
+        if block is None:
+            return as_array(self._where, value, coords)
+        array = as_real(self._where, value)
+        if array.shape[:1] != (block,):
+            raise InputError(
+                f"{self._where} is declared vectorized, so it must return one value for each of the {block} "
+                f"realizations of a block, not the shape {array.shape}. Keep the first axis, as `mean(axis=1)` does, "
+                "or leave it out of `vectorized`."
+            )
+        return array.reshape(block, *_checked_shape(self._where, array.shape[1:], coords))
+
+    @staticmethod
+    def check_finite(array: np.ndarray) -> None:
+        if not np.isfinite(array).all():
+            raise FloatingPointError(
+                f"the value {'holds' if array.ndim else 'is'} {array[~np.isfinite(array)][0]}. "
+                "If that is expected, declare the metric with `finite: false`."
+            )
+
+    def _by_label(self, value: Any, coords: dict[str, Any]) -> Any:
+        if hasattr(value, "dims"):
+            value = value.transpose(*coords) if set(value.dims) == set(coords) else value
+            indexes = {dim: value.get_index(dim) for dim in value.dims}
+        else:
+            indexes = dict(zip(("index", "columns"), value.axes, strict=False))
+        for (name, index), (dim, labels) in zip(indexes.items(), coords.items(), strict=False):
+            if type(index).__name__ == "RangeIndex":
+                continue
+            if labels == _NUMBERED:
+                found = unique_labels(f"the index of {self._where}", [_as_label(label) for label in index])
+                labels = self._own_labels[dim] = list(dict.fromkeys([*self._own_labels.get(dim, []), *found]))
+                value = (
+                    value.assign_coords({name: found})
+                    if hasattr(value, "dims")
+                    else value.set_axis(found, axis=name)
+                )
+                value = value.reindex(**{name: labels})
+                self.labelled.add((list(self._output.coords).index(dim), dim))
+            elif isinstance(labels, list):
+                if unknown := [label for label in index if label not in labels]:
+                    raise InputError(
+                        f"{self._where} returned the label {unknown[0]!r}, which `coords` lacks along {dim!r}."
+                    )
+                value = value.reindex(**{name: labels})
         return value
-    if kind is tuple or kind is list:
-        return kind([isolate(item) for item in value])
-    if kind is dict:
-        return {key: isolate(item) for key, item in value.items()}
-    if kind is partial:
-        return partial(value.func, *isolate(value.args), **isolate(value.keywords))
-    if isinstance(value, tuple) and hasattr(value, "_fields"):
-        return tuple.__new__(kind, [isolate(item) for item in value])
-    if isinstance(value, np.memmap) and not value.flags.writeable:
-        return value
-    if dataclasses.is_dataclass(kind) and hasattr(value, "__dict__"):
-        twin = copy.copy(value)
-        vars(twin).update(isolate(vars(value)))
-        return twin
+
+
+def _as_label(label: Any) -> Any:
+    return label if isinstance(label, bool | int | float | str | tuple | np.number) else str(label)
+
+
+def as_real(where: str, value: Any) -> np.ndarray:
     try:
-        return copy.deepcopy(value, {key: global_generator(index) for key, index in GLOBAL_INDEX.items()})
-    except TypeError:  # a lock or an iterator; data that hold one are drawn afresh instead
-        return value
-
-
-def has_own_state(function: Any) -> bool:
-    """Whether a callable is an object, or a method of one, that could remember one call in the next."""
-    owner = function.__self__ if isinstance(function, MethodType) else function
-    return not isinstance(owner, type) and (owner is not function or is_user_module(type(owner).__module__))
-
-
-def can_be_isolated(value: Any) -> bool:
-    """False if a copy would share state with the original: through a closure, an iterator or an open file."""
-    try:
-        _Inspector(io.BytesIO(), 5, buffer_callback=lambda _: None).dump(value)
-    except Exception:
-        return False
-    return True
-
-
-class _Inspector(pickle.Pickler):
-    def reducer_override(self, value: Any) -> Any:
-        if isinstance(value, FunctionType) and value.__closure__:
-            raise TypeError("a closure")
-        by_reference = isinstance(value, FunctionType | type | np.memmap) and value is not int
-        return (int, ()) if by_reference else NotImplemented
-
-
-def as_array(where: str, value: Any, coords: dict[str, Any]) -> np.ndarray:
-    """Check that `value` is real, and has the axes that `coords` declares."""
-    if hasattr(value, "reindex"):
-        value = _in_declared_order(where, value, coords)
-    try:
-        array = np.ma.filled(value.astype(float), np.nan) if np.ma.isMaskedArray(value) else np.array(value)
+        array = (
+            np.ma.filled(value.astype(float), np.nan)
+            if isinstance(value, np.ndarray) and hasattr(value, "mask")
+            else np.array(value)
+        )
     except ValueError:
         array = np.array(None)
     if array.dtype.kind not in "biuf":
         fix = " Take abs() or .real of it." if array.dtype.kind == "c" else ""
         raise InputError(f"{where} must return real numbers, not {value!r:.80}.{fix}")
-    if array.size == 1 and not coords:
-        array = array.reshape(())
-    if array.ndim != len(coords):
+    return array.astype(float, copy=False)
+
+
+def as_array(where: str, value: Any, coords: dict[str, Any]) -> np.ndarray:
+    """Check that `value` is real, and has the axes that `coords` declares."""
+    array = as_real(where, value)
+    return array.reshape(_checked_shape(where, array.shape, coords))
+
+
+def _checked_shape(where: str, shape: tuple[int, ...], coords: dict[str, Any]) -> tuple[int, ...]:
+    if not coords and set(shape) <= {1}:
+        return ()
+    if len(shape) != len(coords):
         raise InputError(
-            f"{where} returned shape {array.shape}, but its `dims` are {list(coords)}. "
+            f"{where} returned shape {shape}, but its `dims` are {list(coords)}. "
             "Name each axis in `dims`, or reduce the value."
         )
-    for size, (dim, labels) in zip(array.shape, coords.items(), strict=True):
+    for size, (dim, labels) in zip(shape, coords.items(), strict=True):
         if isinstance(labels, list) and size > len(labels):
             raise InputError(
                 f"{where} returned {size} values along {dim!r}, but `coords` labels {len(labels)}."
             )
-    return array.astype(float, copy=False)
-
-
-def _in_declared_order(where: str, value: Any, coords: dict[str, Any]) -> Any:
-    """Match the labels of a pandas or xarray object to `coords`, as their order may differ from call to call."""
-    if hasattr(value, "dims"):
-        value = value.transpose(*coords) if set(value.dims) == set(coords) else value
-        indexes = {dim: value.get_index(dim) for dim in value.dims}
-    else:
-        indexes = dict(zip(("index", "columns"), value.axes, strict=False))
-    for (name, index), (dim, labels) in zip(indexes.items(), coords.items(), strict=False):
-        if isinstance(labels, list) and type(index).__name__ != "RangeIndex":
-            if unknown := [label for label in index if label not in labels]:
-                raise InputError(
-                    f"{where} returned the label {unknown[0]!r}, which `coords` lacks along {dim!r}."
-                )
-            value = value.reindex(**{name: labels})
-    return value
+    return shape

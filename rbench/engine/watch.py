@@ -1,17 +1,20 @@
-"""Watch the user's code from inside its process: where it is, what it sets up, and which files it opens."""
+"""Watch the user's code from inside its process: where it is, what it sets up, warns of and opens."""
 
 import math
 import os
 import sys
+import warnings
 from collections import defaultdict
-from time import monotonic
+from contextlib import ExitStack
 from typing import Any
 
+from rbench.overhead import OVERHEAD
 from rbench.study.origin import is_library_path
 
-# The marker is three floats in memory that the supervising process can read, even after a crash.
-STARTED, ROW, DRAWING = range(3)
-MARKER_BYTES = 24
+# The marker is floats in memory that the supervising process can read, even after a crash. They say which
+# function is running, for which series, and for which realization: FIRST + ROW, or a whole block if ROW is -1.
+STAGE, SERIES, SERIES_END, FIRST, SIZE, ROW, EXTRA_SECONDS, SETUP_SECONDS = range(8)
+IDLE, DRAW, ESTIMATE, SCORE = range(4)  # the stage of the output `i` is SCORE + i
 _FILE_EVENTS = frozenset(["open", "os.listdir", "os.scandir"])
 _SYSTEM_FOLDERS = ("/proc/", "/sys/", "/dev/", "/etc/", "/usr/", "/run/")
 _CODE_SUFFIXES = (".py", ".pyc", ".nbk", ".nbi", ".nbc", ".partial", "__pycache__")
@@ -20,20 +23,23 @@ _CODE_SUFFIXES = (".py", ".pyc", ".nbk", ".nbi", ".nbc", ".partial", "__pycache_
 class Watch:
     """Compiling and importing are set-up: they count neither in a method's time nor towards `timeout`."""
 
-    def __init__(self, marker: Any = None) -> None:
-        self.marker: Any = memoryview(marker or bytearray(MARKER_BYTES)).cast("d")
-        self.setups = 0
-        self.setup_seconds = 0.0
+    def __init__(self, marker: memoryview | None = None) -> None:
+        self.marker: Any = marker or memoryview(bytearray(64)).cast("d")
         self.owner = ""  # the function that is running
         self.reads: dict[str, set[str]] = defaultdict(set)
         self.writes: set[str] = set()
+        # By kind, which is the category and the line: the first message, and the rows that warned.
+        self.warnings: dict[tuple[str, str, int], tuple[str, set[int]]] = {}
         self._imported: set[str] = set()
-        self._compiling: list[tuple[float, float]] = []
+        self._compiling: list[ExitStack] = []
         self._listening = False
 
     def install(self) -> None:
+        OVERHEAD.allowance = self.marker[SETUP_SECONDS : SETUP_SECONDS + 1]
         sys.meta_path.insert(0, self)
         sys.addaudithook(self._audit)
+        warnings.simplefilter("always", append=True)  # after the user's own filters
+        warnings.showwarning = self._warn
 
     def listen_to_numba(self) -> None:
         if self._listening or "numba" not in sys.modules:
@@ -42,27 +48,29 @@ class Watch:
 
         from rbench.compiled import key_all_caches
 
+        def start(*_: object) -> None:
+            self._compiling.append(ExitStack())
+            self._compiling[-1].enter_context(OVERHEAD.setup())
+
         self._listening = True
         key_all_caches()
-        hooks = {"on_start": lambda *_: self._start_compiling(), "on_end": lambda *_: self._end_compiling()}
+        hooks = {"on_start": start, "on_end": lambda *_: self._compiling.pop().close()}
         event.register("numba:compiler_lock", type("Listener", (event.Listener,), hooks)())
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> None:
         if name not in self._imported:
             self._imported.add(name)
-            self.setups += 1
-            self.marker[STARTED] = max(self.marker[STARTED], monotonic())
+            with OVERHEAD.setup():  # an import's end cannot be seen, but this restarts the timeout
+                pass
 
-    def _start_compiling(self) -> None:
-        self._compiling.append((monotonic(), self.marker[STARTED]))
-        self.marker[STARTED] = math.inf
-
-    def _end_compiling(self) -> None:
-        since, started = self._compiling.pop()
-        if not self._compiling:
-            self.setups += 1
-            self.setup_seconds += monotonic() - since
-            self.marker[STARTED] = started + monotonic() - since
+    def _warn(
+        self, message: Any, category: type, filename: str, lineno: int, file: Any = None, line: Any = None
+    ) -> None:
+        if self.owner and OVERHEAD.allowance[0] < math.inf:
+            kind = category.__name__, filename, lineno
+            if kind not in self.warnings:
+                self.warnings[kind] = str(message), set()
+            self.warnings[kind][1].add(int(self.marker[ROW]))
 
     def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event in _FILE_EVENTS and self.owner and isinstance(arguments[0], str | bytes | os.PathLike):
@@ -71,6 +79,8 @@ class Watch:
                 self.writes.add(path)
             elif _could_be_input(path) and (event == "open" or not _is_importing()):
                 self.reads[self.owner].add(path)
+        elif event == "os.rename" and self.owner:
+            self.writes.add(os.path.realpath(os.fsdecode(arguments[1])))
 
 
 def _is_importing() -> bool:
@@ -79,7 +89,7 @@ def _is_importing() -> bool:
 
 
 def _could_be_input(path: str) -> bool:
-    hidden = "/." in path  # libraries keep their caches and settings in such folders
+    hidden = f"{os.sep}." in path  # libraries keep their caches and settings in such folders
     return not (
         hidden or path.startswith(_SYSTEM_FOLDERS) or path.endswith(_CODE_SUFFIXES) or is_library_path(path)
     )

@@ -1,9 +1,10 @@
 """The catalog: what each row, slot and position of the store holds.
 
-Everything is appended and nothing is moved, so a cell keeps its place whatever is added, renamed or reordered.
+A row is one version of a method, a slot is one version of a metric, and a position is a point of the grid of all
+the labels that were ever used. They are only appended, so a cell keeps its place whatever is added or reordered.
 """
 
-import copy
+import base64
 import json
 import math
 from collections.abc import Collection
@@ -12,165 +13,211 @@ from typing import Any
 
 import numpy as np
 
-from rbench.errors import InputError
 from rbench.store.view import MethodInfo
 from rbench.study.binding import BoundStudy
-from rbench.study.grid import Label, label_key
-from rbench.study.identity import Identities, Identity
+from rbench.study.grid import Label, label_key, representatives
+from rbench.study.identity import Identified, Identity
 from rbench.study.inputs import Reads
-
-_POINTS_PER_CHUNK = 256
-_CELLS_PER_CHUNK = 2**16
-_VALUES_PER_CHUNK = 2**18
 
 
 @dataclass
 class AxisRecord:
-    chunk: int
+    chunk: int = 1
     labels: list[Label] = field(default_factory=list)
-    ids: list[str] = field(default_factory=list)
-    chosen: list[int] = field(default_factory=list)  # the positions of the study's values, in its order
+    chosen: list[int] = field(default_factory=list)  # the indices of the study's labels, in its order
 
 
-@dataclass
-class MethodRecord:
+@dataclass(kw_only=True)
+class Version:
+    """One version of a function, and the conditions under which its results were computed."""
+
     name: str
     identity: Identity
+    serial: int = 0  # names it in the files beside the arrays, as its index changes when others are deleted
+    tag: str = ""  # tells it from the other versions of its name
+    axes: list[str] = field(default_factory=list)  # its keys depend on these
+    keys: str = ""  # its first keys along `axes`, in base64; 0 where it was never asked for
+    key_shape: list[int] = field(default_factory=list)
+    shift: int = 0  # what the edits that `keep` accepted have added to its keys since
+    reads: Reads = field(default_factory=dict)  # the files that it opened, although no setting names them
+    environments: list[str] = field(default_factory=list)  # digests of the CPUs and libraries that it ran on
+    draws_by_name: bool = False  # it uses a random stream, so under another name it gives other results
+
+    @property
+    def retired_name(self) -> str:
+        return f"{self.name}@{self.tag}"
+
+    def first_key(self, key: int) -> int:
+        """What a key was before any edit that `keep` accepted. The files beside the arrays go by that."""
+        return (int(key) - self.shift) % 2**64
+
+
+@dataclass(kw_only=True)
+class MethodRecord(Version):
+    """Its keys are those of its estimates, so they include the problem's."""
+
     label: str = ""
-    axes: list[str] = field(default_factory=list)  # its estimate depends on these
     cell_axes: list[str] = field(default_factory=list)  # its scores depend on these
     shown: dict[str, Any] = field(default_factory=dict)  # its MethodInfo, for the report
+    unkept: str = ""  # why some of its estimates were not stored
 
 
-@dataclass
-class OutputRecord:
-    name: str
-    identity: Identity
+@dataclass(kw_only=True)
+class OutputRecord(Version):
     coords: dict[str, Any]
     count: int | None = None
     variable: str = ""
     shape: list[int] | None = None  # of its own axes: the largest value so far
     chunks: list[int] | None = None  # along the realizations and its own axes
+    labelled: list[str] = field(default_factory=list)  # the own axes whose labels came with its values
 
     def dim(self, name: str) -> str:
         """An old version keeps axes of its own, as the new one may label them differently."""
         return name + self.variable.removeprefix(self.name)
 
-    def fit(self, shape: tuple[int, ...], cells_per_realization: int, realization_chunk: int) -> bool:
-        """Make room for a value of `shape`. Return whether anything changed."""
-        old = self.shape
-        labelled = [len(labels) if isinstance(labels, list) else 0 for labels in self.coords.values()]
-        self.shape = [max(sizes) for sizes in zip(shape, labelled, old or shape, strict=True)]
-        if self.chunks is None:
-            own = [
-                max(size, 16 if labelled == [0] else 1) for size in self.shape
-            ]  # a trace is likely to grow
-            fitting = _power_of_two(_VALUES_PER_CHUNK // (cells_per_realization * math.prod(own)))
-            self.chunks = [min(fitting, realization_chunk, self.count or fitting), *own]
-        return self.shape != old
+    def fit(self, shape: tuple[int, ...]) -> None:
+        """Make room for a value of `shape`."""
+        declared = [len(labels) if isinstance(labels, list) else 0 for labels in self.coords.values()]
+        self.shape = [max(sizes) for sizes in zip(shape, declared, self.shape or shape, strict=True)]
 
 
 @dataclass
 class Catalog:
-    identity: Identity
+    problem: Version
     axes: dict[str, AxisRecord]  # in the order of the arrays' dimensions
-    problem_axes: list[str]
-    realization_chunk: int
     methods: list[MethodRecord] = field(default_factory=list)
     outputs: list[OutputRecord] = field(default_factory=list)
+    serials: int = 0  # how many have been given out
     stored_realizations: int = 0
-    reads: Reads = field(default_factory=dict)  # the files that functions opened without naming them
+    realization_chunk: int = 1
+    slot_chunk: int = 1
+    generation: int = 0  # how often the arrays have been rewritten
+    own_labels: dict[str, list[Label]] = field(default_factory=dict)  # see OutputRecord.labelled
+    cpu_types: list[str] = field(default_factory=list)
+    warned: bool = False
+    written: list[str] = field(default_factory=list)  # the files that the study writes, which are no inputs
+    format1: dict[str, Any] | None = None  # what is known of the versions that came from that format
     # The latest study:
     axis_order: list[str] = field(default_factory=list)
     rows: list[int] = field(default_factory=list)
     slots: list[int] = field(default_factory=list)
     realizations: int = 0
-    planned: list[int] | None = None  # for each grid point, where `precision` stopped it
+    planned: list[Any] | None = None  # where a stopping rule ended each method at each grid point
     references: dict[str, Any] = field(default_factory=dict)  # name: {dims, values}
+    tuning: list[dict[str, Any]] = field(default_factory=list)
+    bundle: str = ""  # names its code in the owner's cache
 
     @property
-    def points_per_chunk(self) -> int:
-        return math.prod(axis.chunk for axis in self.axes.values())
+    def shape(self) -> tuple[int, ...]:
+        return tuple(len(axis.labels) for axis in self.axes.values())
 
-    def positions(self, points: np.ndarray, axes: Collection[str] | None = None) -> list[np.ndarray | None]:
-        """Where the study's grid points are along each stored axis; None for an axis that is not in `axes`."""
-        shape = [len(self.axes[name].chosen) for name in self.axis_order]
-        indices = dict(zip(self.axis_order, np.unravel_index(points, shape) if shape else (), strict=True))
-        return [
-            np.array(axis.chosen)[indices[name]] if axes is None or name in axes else None
-            for name, axis in self.axes.items()
-        ]
+    @property
+    def sizes(self) -> dict[str, int]:
+        """The latest study's grid."""
+        return {name: len(self.axes[name].chosen) for name in self.axis_order}
+
+    def positions(self) -> np.ndarray:
+        """The position of each of the latest study's grid points."""
+        grid = np.arange(math.prod(self.shape)).reshape(self.shape)
+        chosen = np.asarray(grid[np.ix_(*(axis.chosen for axis in self.axes.values()))])
+        return chosen.transpose([list(self.axes).index(name) for name in self.axis_order]).ravel()
+
+    def alike(self, axes: Collection[str]) -> np.ndarray:
+        """For each of the latest study's grid points, the first that agrees with it on `axes`."""
+        return representatives(self.sizes, axes)
+
+    def labels_at(self, position: int) -> dict[str, Label]:
+        indices = np.unravel_index(position, self.shape)
+        return {name: axis.labels[at] for (name, axis), at in zip(self.axes.items(), indices, strict=True)}
+
+    def keys(self, version: Version) -> np.ndarray:
+        """A version's key at each position, or 0 where it has none."""
+        table = self._key_table(version)
+        return np.broadcast_to(np.where(table, table + np.uint64(version.shift), 0), (1, *self.shape)).ravel()
+
+    def add_keys(self, version: Version, keys: np.ndarray) -> None:
+        """Record its `keys` at the latest study's grid points."""
+        table = self._key_table(version)
+        places = np.broadcast_to(np.arange(table.size).reshape(table.shape), (1, *self.shape)).ravel()
+        table.flat[places[self.positions()]] = keys - np.uint64(version.shift)
+        version.keys, version.key_shape = base64.b64encode(table.tobytes()).decode(), list(table.shape)
+
+    def agrees(self, version: Version, identity: Identity, keys: np.ndarray) -> bool:
+        """Whether it is this function, and no label has come to stand for another of its settings."""
+        known = self.keys(version)[self.positions()]
+        return version.identity.id == identity.id and bool(((known == 0) | (known == keys)).all())
+
+    def _key_table(self, version: Version) -> np.ndarray:
+        shape = [len(axis.labels) if name in version.axes else 1 for name, axis in self.axes.items()]
+        table = np.zeros([1, *shape], "<u8")
+        if version.keys:
+            known = np.frombuffer(base64.b64decode(version.keys), "<u8").reshape(version.key_shape)
+            table[tuple(map(slice, known.shape))] = known
+        return table
+
+    def choose_grid(self, bound: BoundStudy) -> None:
+        """Make the study's labels and realizations the latest."""
+        for name, labels in bound.grid.labels.items():
+            axis = self.axes[name]
+            indices = {label_key(label): index for index, label in enumerate(axis.labels)}
+            axis.chosen = [indices.setdefault(label_key(label), len(indices)) for label in labels]
+            relabelled = dict(enumerate(axis.labels)) | dict(zip(axis.chosen, labels, strict=True))
+            axis.labels = list(relabelled.values())
+        self.axis_order = list(bound.grid.axes)
+        self.realizations, self.planned = bound.realizations, None
+        self.stored_realizations = max(self.stored_realizations, bound.realizations)
+
+    def add_method(self, bound: BoundStudy, name: str, function: Identified) -> int:
+        record = MethodRecord(name=name, identity=function.identity, axes=sorted(bound.method_axes(name)))
+        return self._append(self.methods, record)
+
+    def add_output(self, bound: BoundStudy, name: str, function: Identified) -> int:
+        axes, coords = sorted(function.call.axes), bound.outputs[name].coords
+        return self._append(
+            self.outputs, OutputRecord(name=name, identity=function.identity, axes=axes, coords=coords)
+        )
+
+    def _append[Record: Version](self, records: list[Record], record: Record) -> int:
+        record.serial, record.tag = self.serials, record.identity.id[:8]
+        if any(other.retired_name == record.retired_name for other in records):
+            record.tag = f"{int(record.tag, 16) ^ (record.serial + 1):08x}"
+        self.serials += 1
+        records.append(record)
+        return len(records) - 1
+
+    def choose_versions(self, bound: BoundStudy, rows: list[int], slots: list[int]) -> None:
+        """Make these the latest study's methods and outputs. Other versions of their names are retired."""
+        self.rows, self.slots = rows, slots
+        for row, method in enumerate(self.methods):
+            if row in rows:
+                method.label, method.cell_axes = method.name, sorted(bound.cell_axes(method.name))
+                method.shown = asdict(method_info(bound, method.name))
+            elif method.name in bound.methods:
+                method.label = method.retired_name
+        for slot, output in enumerate(self.outputs):
+            output.variable = output.name if slot in slots else output.retired_name
+            if slot in slots:
+                output.count = bound.outputs[output.name].count
+                if not output.coords:
+                    output.fit(())
 
     def to_json(self) -> str:
         return json.dumps(asdict(self))
 
     @staticmethod
-    def from_json(text: str) -> Catalog:
-        fields = json.loads(text)
-        for entry in (fields, *fields["methods"], *fields["outputs"]):
+    def from_fields(fields: dict[str, Any]) -> Catalog:
+        for entry in (fields["problem"], *fields["methods"], *fields["outputs"]):
             entry["identity"] = Identity(**entry["identity"])
+        fields["problem"] = Version(**fields["problem"])
         fields["axes"] = {name: AxisRecord(**axis) for name, axis in fields["axes"].items()}
         fields["methods"] = [MethodRecord(**method) for method in fields["methods"]]
         fields["outputs"] = [OutputRecord(**output) for output in fields["outputs"]]
         return Catalog(**fields)
 
 
-def extend(old: Catalog | None, bound: BoundStudy, identities: Identities) -> tuple[Catalog, list[str]]:
-    """Return the catalog with room for this study, and the reasons why any method runs again."""
-    catalog = copy.deepcopy(old) if old else _empty(bound, identities)
-    if catalog.identity.id != identities.study.id:
-        raise InputError(
-            f"`out` holds a different study: {identities.study.changes_from(catalog.identity)}. "
-            "Choose another `out`, or leave it unset."
-        )
-    for name, axis in bound.grid.axes.items():
-        _choose_values(name, catalog.axes[name], axis.labels, identities.values[name])
-    reasons: list[str] = []
-    catalog.rows = _choose(
-        catalog.methods,
-        catalog.rows,
-        [MethodRecord(*item) for item in identities.methods.items()],
-        reasons,
-        "{} runs again",
-    )
-    catalog.slots = _choose(
-        catalog.outputs,
-        catalog.slots,
-        [
-            OutputRecord(name, identities.outputs[name], output.coords)
-            for name, output in bound.outputs.items()
-        ],
-        reasons,
-        "Every method runs again to score {}",
-    )
-    if old:
-        new = [name for name in bound.outputs if all(name != record.name for record in old.outputs)]
-        reasons += [
-            f"Every method runs again to score {name}: it is new, and estimates are not stored."
-            for name in new
-        ]
-
-    current = {catalog.methods[row].name for row in catalog.rows}
-    for row, method in enumerate(catalog.methods):
-        if row in catalog.rows:
-            method.label = method.name
-            method.axes, method.cell_axes = (
-                sorted(bound.method_axes(method.name)),
-                sorted(bound.cell_axes(method.name)),
-            )
-            method.shown = asdict(method_info(bound, method.name))
-        elif method.name in current:
-            method.label = _retired(method)
-    for slot, output in enumerate(catalog.outputs):
-        output.variable = output.name if slot in catalog.slots else _retired(output)
-        if slot in catalog.slots:
-            output.count = bound.outputs[output.name].count
-            if not output.coords:
-                output.fit((), catalog.points_per_chunk, catalog.realization_chunk)
-    catalog.axis_order = list(bound.grid.axes)
-    catalog.realizations, catalog.planned = bound.realizations, None
-    catalog.stored_realizations = max(catalog.stored_realizations, bound.realizations)
-    return catalog, reasons
+def empty_catalog(problem: Identified, bound: BoundStudy) -> Catalog:
+    version = Version(name="problem", identity=problem.identity, axes=sorted(problem.call.axes))
+    return Catalog(version, {name: AxisRecord() for name in bound.grid.axes})
 
 
 def method_info(bound: BoundStudy, name: str) -> MethodInfo:
@@ -181,63 +228,3 @@ def method_info(bound: BoundStudy, name: str) -> MethodInfo:
         settings=call.shown_settings,
         oracle="truth" in call.supplied,
     )
-
-
-def _retired(record: MethodRecord | OutputRecord) -> str:
-    return f"{record.name}@{record.identity.id[:8]}"
-
-
-def _choose(
-    records: list[Any], previous: list[int], wanted: list[Any], reasons: list[str], rerun: str
-) -> list[int]:
-    """Return the place of each wanted record, appending those that are not there yet."""
-    places = []
-    for record in wanted:
-        ids = [known.identity.id for known in records]
-        versions = [place for place, known in enumerate(records) if known.name == record.name]
-        latest = next((place for place in previous if place in versions), versions[-1] if versions else None)
-        if record.identity.id in ids:
-            places.append(ids.index(record.identity.id))
-            if places[-1] != latest:
-                reasons.append(f"{record.name} is as it once was: its results from then come back.")
-            continue
-        if latest is not None:
-            change = record.identity.changes_from(records[latest].identity)
-            reasons.append(
-                f"{rerun.format(record.name)}: {change}. Its old results stay as {_retired(records[latest])}."
-            )
-        places.append(len(records))
-        records.append(record)
-    return places
-
-
-def _choose_values(name: str, axis: AxisRecord, labels: list[Label], ids: list[str]) -> None:
-    positions = {label_key(label): position for position, label in enumerate(axis.labels)}
-    axis.chosen = []
-    for label, value_id in zip(labels, ids, strict=True):
-        position = positions.get(label_key(label), len(axis.labels))
-        if position == len(axis.labels):
-            axis.labels.append(label)
-            axis.ids.append(value_id)
-        elif axis.ids[position] != value_id:
-            raise InputError(
-                f"{label!r} on the grid axis {name!r} stood for something else (another value, zipped value or file "
-                "content) when the stored results were computed. Give it a new label, or choose another `out`."
-            )
-        axis.chosen.append(position)
-
-
-def _empty(bound: BoundStudy, identities: Identities) -> Catalog:
-    """Choose the chunks: few files, but small enough to rewrite every few seconds."""
-    sizes = {name: len(axis.labels) for name, axis in bound.grid.axes.items()}
-    while math.prod(sizes.values()) > _POINTS_PER_CHUNK:
-        longest = max(sizes, key=lambda name: sizes[name])
-        sizes[longest] = (sizes[longest] + 1) // 2
-    # The second bound keeps one chunk's realizations of the whole grid within a few megabytes.
-    realizations = min(_CELLS_PER_CHUNK // math.prod(sizes.values()), 2**20 // bound.grid.size, 8192)
-    axes = {name: AxisRecord(size) for name, size in sizes.items()}
-    return Catalog(identities.study, axes, sorted(bound.problem.axes), _power_of_two(realizations))
-
-
-def _power_of_two(at_most: int) -> int:
-    return 1 << max(at_most.bit_length() - 1, 0)

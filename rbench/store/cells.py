@@ -1,87 +1,178 @@
-"""Tables of cells: the work that goes to a worker, and the results that come back.
+"""Sets of cells: the work that goes to a worker, and the results that come back.
 
-A cell is one method at one grid point in one realization. Points and methods are numbered as the study lists them.
+A cell is one method at one grid point in one realization, and a series is all the realizations of such a pair.
+Points, methods and outputs (the metrics, then the examples) are numbered as the study lists them.
 """
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from rbench.store.view import Status
+from rbench.study.grid import Label
 
-# A cell's status is the most severe of its metrics' outcomes.
+# An outcome is one output's status in one cell, with this bit set if computing it raised a warning.
+WARNED = 0x80
 _BY_SEVERITY = np.array(
     [Status.NOT_RUN, Status.NOT_APPLICABLE, Status.OK, Status.FAILED, Status.TIMED_OUT, Status.CRASHED],
     np.uint8,
 )
-_SEVERITY = np.argsort(_BY_SEVERITY).astype(np.uint8)
+_SEVERITY = np.resize(np.pad(np.argsort(_BY_SEVERITY), (0, WARNED - len(Status))), 256).astype(np.uint8)
 
 
-def new_cells(count: int, outputs: int) -> np.ndarray:
-    """An empty table. Cells with the same `draw` have the same data, and stand next to each other."""
-    return np.zeros(
-        count,
-        [
-            ("draw", "i8"),
-            ("realization", "i4"),
-            ("point", "i4"),
-            ("method", "i4"),
-            ("wanted", "?", (outputs,)),
-            ("outcome", "u1", (outputs,)),
-        ],
-    )
+def status_of(outcomes: np.ndarray) -> np.ndarray:
+    """Outcomes without their warnings."""
+    return outcomes & np.uint8(WARNED - 1)
 
 
-def overall_status(outcomes: np.ndarray) -> np.ndarray:
-    """Reduce the metrics' outcomes, along the last axis, to the cell's status."""
-    severity = np.zeros(outcomes.shape[:-1], np.uint8)
-    for index in range(outcomes.shape[-1]):  # far quicker than a reduction along a short axis
-        np.maximum(severity, _SEVERITY[outcomes[..., index]], out=severity)
-    return _BY_SEVERITY[severity]
+def worst_status(outcomes: Sequence[np.ndarray] | np.ndarray) -> np.ndarray:
+    """The status of cells: the most severe of their outputs' outcomes, which run along the first axis."""
+    worst: np.ndarray = np.max(outcomes, axis=0, initial=0)
+    if worst.max(initial=0) < Status.NOT_APPLICABLE:  # the other codes are in order already
+        return worst
+    return _BY_SEVERITY[np.max([_SEVERITY[each] for each in outcomes], axis=0)]
 
 
-def is_failure(status: np.ndarray) -> np.ndarray:
-    return (status >= Status.FAILED) & (status <= Status.CRASHED)
+@dataclass(frozen=True)
+class Cells:
+    """Some realizations of some series. Series with the same data stand together, and so do a method's."""
+
+    methods: np.ndarray
+    points: np.ndarray
+    draws: np.ndarray  # the first grid point that has the series' data
+    start: int
+    stop: int
+    wanted: np.ndarray  # (output, series, realization); the last axis has length 1 if all are alike
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.methods), self.stop - self.start
+
+    @property
+    def mask(self) -> np.ndarray:
+        """(series, realization): where any output is wanted."""
+        return np.broadcast_to(self.wanted.any(axis=0), self.shape)
+
+    def per_realization(self) -> np.ndarray:
+        return np.broadcast_to(np.count_nonzero(self.wanted.any(axis=0), axis=0), self.shape[1])
+
+    def __len__(self) -> int:
+        return int(np.count_nonzero(self.wanted.any(axis=0))) * self.shape[1] // max(self.wanted.shape[2], 1)
+
+    def series(self, chosen: Any) -> Cells:
+        parts = {name: getattr(self, name)[chosen] for name in ("methods", "points", "draws")}
+        return replace(self, wanted=self.wanted[:, chosen], **parts)
+
+    def window(self, start: int, stop: int) -> Cells:
+        start, stop = (min(max(end, self.start), self.stop) for end in (start, stop))
+        columns = slice(None) if self.wanted.shape[2] == 1 else slice(start - self.start, stop - self.start)
+        return replace(self, start=start, stop=stop, wanted=self.wanted[:, :, columns])
+
+    def where(self, mask: np.ndarray) -> Cells:
+        """The smallest rectangle that holds the cells in `mask`."""
+        kept = replace(self, wanted=self.wanted & mask)
+        columns = np.flatnonzero(kept.per_realization())
+        first, last = (int(columns[0]), int(columns[-1])) if len(columns) else (0, -1)
+        return kept.series(kept.wanted.any(axis=(0, 2))).window(self.start + first, self.start + last + 1)
 
 
 @dataclass
 class Fault:
-    """Why some cells of a result have no value."""
+    """Why some cells of one method have no value. With the status OK, it is a warning."""
 
     status: int
     message: str
     traceback: str = ""
     bad_input: bool = False
-    rows: list[int] = field(default_factory=list)
+    cells: list[int] = field(default_factory=list)  # flat indices into (series, realization)
+
+
+class Estimate(NamedTuple):
+    content: bytes
+    seconds: float
+    cpu_type: str
+    warned: bool
+
+
+type Offsets = tuple[int, int]  # of a series and of a realization, within some Cells
+type Witness = dict[str, tuple[str, list[float]]]  # see rbench.engine.witnesses
 
 
 @dataclass
 class Result:
-    cells: np.ndarray
-    seconds: np.ndarray  # the method's time in each cell
-    values: dict[int, tuple[np.ndarray, np.ndarray]] = field(
-        default_factory=dict
-    )  # output: rows, their values
+    cells: Cells
+    outcomes: np.ndarray | None  # (output, series, realization); 0 where nothing was computed
+    seconds: np.ndarray | None  # (series, realization)
+    values: dict[int, np.ndarray] = field(default_factory=dict)  # output: (series, realization, *own axes)
+    chunks: dict[str, bytes] = field(default_factory=dict)  # encoded files, in place of some of the above
+    generation: int = 0  # of the arrays that `chunks` are for
+    own_labels: dict[str, list[Label]] = field(default_factory=dict)  # that came with the values, by axis
+    labelled: set[tuple[int, int, str]] = field(
+        default_factory=set
+    )  # an output, and its own axis's index and name
+    counts: np.ndarray = field(
+        default_factory=lambda: np.zeros((3, 0), int)
+    )  # done, failed and ok, by series
     faults: list[Fault] = field(default_factory=list)
+    estimates: dict[Offsets, Estimate] = field(default_factory=dict)
+    unkept: dict[int, str] = field(default_factory=dict)  # method: why its estimates are not among those
+    cpu_type: str = ""
+    other_cpu_types: dict[Offsets, str] = field(default_factory=dict)  # of cells scored from stored estimates
+    data_witnesses: dict[Offsets, Witness] = field(default_factory=dict)
+    estimate_witnesses: dict[Offsets, Witness] = field(default_factory=dict)
     busy_seconds: float = 0.0  # all that the cells took, less start-up and compilation
-    cpu_seconds: np.ndarray | None = None  # by method, with its share of drawing the data
-    seeded_globals: frozenset[str] = frozenset()  # the global generators that the study was seen to use
+    cpu_seconds: np.ndarray | None = None  # by series, with a share of drawing the data
+    seeded: frozenset[tuple[str, str]] = frozenset()  # a function, and a global generator that it uses
     reads: dict[str, set[str]] = field(default_factory=dict)  # "methods.mine": the files that it opened
     writes: set[str] = field(default_factory=set)
 
     @property
     def nbytes(self) -> int:
-        return (
-            self.cells.nbytes + self.seconds.nbytes + sum(values.nbytes for _, values in self.values.values())
-        )
+        arrays = [
+            array for array in (self.outcomes, self.seconds, *self.values.values()) if array is not None
+        ]
+        files = [*self.chunks.values(), *(estimate.content for estimate in self.estimates.values())]
+        return sum(array.nbytes for array in arrays) + sum(map(len, files))
+
+    def arrange(self, own_labels: dict[str, list[Label]]) -> None:
+        """Move the values whose labels came with them to where `own_labels` has those, which may gain some."""
+        for output, axis, dim in self.labelled:
+            if output in self.values:
+                known = own_labels.setdefault(dim, [])
+                self.values[output] = relabelled(self.values[output], 2 + axis, self.own_labels[dim], known)
+        self.own_labels = {dim: own_labels.get(dim, labels)[:] for dim, labels in self.own_labels.items()}
+
+    def first_cell(self, fault: Fault) -> tuple[int, int, int]:
+        """The method, point and realization in which a fault occurred first."""
+        series, offset = divmod(fault.cells[0], self.cells.shape[1])
+        return int(self.cells.methods[series]), int(self.cells.points[series]), self.cells.start + offset
 
 
-def stack_padded(arrays: list[np.ndarray]) -> np.ndarray:
-    """Concatenate along the first axis, padding the others with NaN."""
-    shape = np.max([array.shape[1:] for array in arrays], axis=0).astype(int)
-    stacked = np.full((sum(map(len, arrays)), *shape), np.nan)
-    start = 0
-    for array in arrays:
-        stacked[(slice(start, start + len(array)), *map(slice, array.shape[1:]))] = array
-        start += len(array)
-    return stacked
+def padded(array: np.ndarray, shape: Sequence[int]) -> np.ndarray:
+    """Extend the last axes with NaN to at least `shape`."""
+    lead = array.ndim - len(shape)
+    full = (*array.shape[:lead], *map(max, array.shape[lead:], shape, strict=True))
+    if full == array.shape:
+        return array
+    larger = np.full(full, np.nan, np.result_type(array, float))
+    larger[tuple(map(slice, array.shape))] = array
+    return larger
+
+
+def stack_padded(arrays: Sequence[np.ndarray]) -> np.ndarray:
+    shape = [max(sizes) for sizes in zip(*{array.shape for array in arrays}, strict=True)]
+    return np.array([padded(array, shape) for array in arrays])
+
+
+def relabelled(values: np.ndarray, axis: int, labels: list[Label], known: list[Label]) -> np.ndarray:
+    """Move `values` along `axis` from their `labels` to those `known`, which gain any that they lack."""
+    indices = {label: index for index, label in enumerate(known)}
+    places = [indices.setdefault(label, len(indices)) for label in labels[: values.shape[axis]]]
+    known[:] = indices
+    if places == list(range(len(places))):
+        return values
+    moved = np.full((*values.shape[:axis], len(known), *values.shape[axis + 1 :]), np.nan)
+    np.moveaxis(moved, axis, 0)[places] = np.moveaxis(values, axis, 0)[: len(places)]
+    return moved

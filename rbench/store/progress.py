@@ -1,20 +1,19 @@
 """Which of the latest study's cells are done, and which are still to do."""
 
+import itertools
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
+from rbench.store.arrays import Arrays
 from rbench.store.catalog import Catalog
-from rbench.store.cells import is_failure, new_cells, overall_status
-from rbench.store.layout import RESULTS, Layout
-from rbench.store.view import Status
-from rbench.study.grid import representatives
-
-_CELLS_PER_TABLE = 2**17
+from rbench.store.cells import Cells, status_of, worst_status
+from rbench.store.chunks import Folder
+from rbench.store.matching import Match
+from rbench.store.view import Status, is_failure
 
 
 @dataclass(frozen=True)
@@ -24,101 +23,112 @@ class Tally:
     )  # (method, status). A cell that lacks a metric counts as not run; a copy does not count.
     to_do: np.ndarray  # (method, point)
     succeeded: np.ndarray  # (method, point): in any realization
-    first: np.ndarray  # a table with the first cell to do of each method at each point
+    first: np.ndarray  # (method, point): the first realization to do, or -1
 
 
 class Progress:
-    def __init__(self, out: Path, catalog: Catalog, *, retry: bool = False) -> None:
-        self._catalog, self._retry = catalog, retry
-        self._outcomes: Any = Layout(out, catalog).outcomes if (out / RESULTS).is_dir() else None
-        self._sizes = {name: len(catalog.axes[name].chosen) for name in catalog.axis_order}
-        self.points = math.prod(self._sizes.values())
-        methods = [catalog.methods[row] for row in catalog.rows]
-        self._draws = representatives(self._sizes, catalog.problem_axes)
-        calls = np.array([representatives(self._sizes, method.axes) for method in methods])
-        own = np.array([representatives(self._sizes, method.cell_axes) for method in methods])
-        # The cells of one realization, ordered so that those with the same data, then estimate, are neighbours.
-        method, point = np.nonzero(own == np.arange(self.points))
-        order = np.lexsort((point, calls[method, point], method, self._draws[point]))
-        self._method, self._point = method[order], point[order]
-        self.cells = np.bincount(method)  # of each method in one realization
-        self.draws = np.unique(self._draws)  # one grid point for each set of data
+    """The cells of `matches` count as done already, although they are yet to be copied."""
 
-    def missing(self, start: int, stop: int, allowed: np.ndarray) -> Iterator[np.ndarray]:
-        """Yield tables of the cells to do, realization by realization. `allowed` is (method, point)."""
-        for realizations, outcomes in self._windows(start, stop):
-            wanted = self._wanted(realizations, outcomes)
-            wanted &= allowed[self._method, self._point, None]
-            offset, cell = np.nonzero(overall_status(wanted.view(np.uint8)))
-            if len(cell):
-                yield self._table(realizations[offset], cell, wanted[offset, cell])
+    def __init__(
+        self,
+        out: Path,
+        catalog: Catalog,
+        *,
+        retry: bool = False,
+        matches: Sequence[Match] = (),
+        is_new: bool = False,
+    ) -> None:
+        self._catalog, self._retry, self._matches, self._is_new = catalog, retry, matches, is_new
+        self._arrays, self._positions = Arrays(catalog, Folder(out)), catalog.positions()
+        self._counts = np.array([catalog.outputs[slot].count or math.inf for slot in catalog.slots])
+        self.shape = len(catalog.rows), len(self._positions)
+        methods = [catalog.methods[row] for row in catalog.rows]
+        draws, calls = catalog.alike(catalog.problem.axes), np.array([catalog.alike(m.axes) for m in methods])
+        self.alike = np.array([catalog.alike(method.cell_axes) for method in methods])
+        method, point = np.nonzero(self.alike == np.arange(self.shape[1]))
+        order = np.lexsort((point, calls[method, point], method, draws[point]))
+        everything = np.ones((len(catalog.slots), len(order), 1), bool)
+        self.all = Cells(
+            method[order], point[order], draws[point[order]], 0, catalog.realizations, everything
+        )
+
+    def missing(self, start: int, stop: int, allowed: np.ndarray) -> Iterator[tuple[Cells, bool]]:
+        """Yield the cells to do, in the order of their realizations. `allowed` is (method, point).
+
+        With each set comes whether nothing at all is stored for those realizations of those methods.
+        """
+        cells = self.all.series(allowed[self.all.methods, self.all.points]).window(start, stop)
+        for part, outcomes in self._parts(cells):
+            if outcomes is None:
+                yield part, True
+            elif len(part := part.where(self._open(outcomes))):
+                yield part, False
+
+    def wanted(self, cells: Cells) -> Cells:
+        """Those of a few `cells` that are to do."""
+        counted = np.arange(cells.start, cells.stop) < self._counts[:, None, None]
+        return cells.where(counted & self._open(self._read(cells)))
 
     def tally(self, allowed: np.ndarray | None = None) -> Tally:
-        shape = len(self._catalog.rows), self.points
-        allowed = np.ones(shape, bool) if allowed is None else allowed
-        planned = np.broadcast_to(self._catalog.planned or self._catalog.realizations, shape)[
-            self._method, self._point
+        cells, catalog = self.all, self._catalog
+        planned = np.broadcast_to(catalog.planned or catalog.realizations, self.shape)[
+            cells.methods, cells.points
         ]
-        counts = np.zeros((len(Status), len(self._point)), np.int64)
-        to_do = np.zeros(len(self._point), np.int64)
-        firsts = [new_cells(0, len(self._catalog.slots))]
-        for realizations, outcomes in self._windows(0, self._catalog.realizations):
-            counted = realizations[:, None] < planned
-            status = overall_status(outcomes)
-            lacking = overall_status((self._kept(realizations) & (outcomes == 0)).view(np.uint8)) > 0
-            status[lacking] = Status.NOT_RUN
-            for code in Status:
-                counts[code] += ((status == code.value) & counted).sum(axis=0)
-            wanted = self._wanted(realizations, outcomes)
-            open_cells = (
-                (overall_status(wanted.view(np.uint8)) > 0) & counted & allowed[self._method, self._point]
-            )
-            cell = np.flatnonzero((to_do == 0) & open_cells.any(axis=0))
-            offset = open_cells[:, cell].argmax(axis=0)
-            firsts.append(self._table(realizations[offset], cell, wanted[offset, cell]))
-            to_do += open_cells.sum(axis=0)
-        by_point = np.zeros((len(Status) + 1, *shape), np.int64)
-        by_point[:, self._method, self._point] = [*counts, to_do]
-        first = np.concatenate(firsts)
-        first = first[np.argsort(first["draw"], kind="stable")]
-        return Tally(by_point[:-1].sum(axis=2).T, by_point[-1], by_point[Status.OK] > 0, first)
+        counts = np.zeros((len(Status), len(planned)), np.int64)
+        to_do, first = np.zeros(len(planned), np.int64), np.full(len(planned), -1)
+        for part, outcomes in self._parts(cells.window(0, int(planned.max()))):
+            length = np.clip(planned - part.start, 0, part.shape[1])
+            if outcomes is None:
+                counts[Status.NOT_RUN] += length
+                open_count, offset = length, 0
+            elif outcomes.min() == outcomes.max() == Status.OK:
+                counts[Status.OK] += length
+                continue
+            else:
+                counted = np.arange(part.shape[1]) < length[:, None]
+                status = worst_status(outcomes)
+                status[(part.wanted & (outcomes == 0)).any(axis=0)] = Status.NOT_RUN
+                for code in range(status.max() + 1):
+                    counts[code] += np.count_nonzero((status == code) & counted, axis=1)
+                open_cells = (part.wanted & self._open(outcomes)).any(axis=0) & counted
+                open_count, offset = np.count_nonzero(open_cells, axis=1), open_cells.argmax(axis=1)
+            first = np.where((first < 0) & (open_count > 0), part.start + offset, first)
+            to_do += open_count
+        table = np.zeros((len(Status) + 2, *self.shape), np.int64)
+        table[:, cells.methods, cells.points] = [*counts, to_do, first + 1]
+        table[-2:] *= True if allowed is None else allowed
+        return Tally(table[:-2].sum(axis=2).T, table[-2], table[Status.OK] > 0, table[-1] - 1)
 
-    def _table(self, realization: np.ndarray, cell: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-        cells = new_cells(len(cell), wanted.shape[-1])
-        cells["realization"], cells["point"], cells["method"] = (
-            realization,
-            self._point[cell],
-            self._method[cell],
-        )
-        cells["draw"] = realization * self.points + self._draws[cells["point"]]
-        cells["wanted"] = wanted
-        return cells
+    def _open(self, outcomes: np.ndarray) -> np.ndarray:
+        return (outcomes == 0) | is_failure(outcomes) if self._retry else outcomes == 0
 
-    def _kept(self, realizations: np.ndarray) -> np.ndarray:
-        counts = [self._catalog.outputs[slot].count or math.inf for slot in self._catalog.slots]
-        return realizations[:, None, None] < np.array(counts)
+    def _parts(self, cells: Cells) -> Iterator[tuple[Cells, np.ndarray | None]]:
+        """Yield `cells` piece by piece, without the examples past their count, and with their outcomes if any."""
+        extents = {} if self._is_new else self._arrays.extents()
+        methods = np.unique(cells.methods).tolist()
+        ends = [extents.get(self._catalog.rows[method], 0) for method in methods]
+        extent = max([0, *ends, *(match.extent for match in self._matches)])
+        cuts = {cells.start, cells.stop, extent, *self._counts.tolist()}
+        cuts = {int(cut) for cut in cuts if cells.start <= cut <= cells.stop}
+        for start, stop in itertools.pairwise(sorted(cuts) if methods else ()):
+            part = replace(cells, wanted=cells.wanted & (start < self._counts[:, None, None]))
+            if start >= extent:
+                yield part.window(start, stop), None
+                continue
+            for window in self._arrays.windows(start, stop, cells.shape[0]):
+                yield part.window(*window), self._read(part.window(*window))
 
-    def _wanted(self, realizations: np.ndarray, outcomes: np.ndarray) -> np.ndarray:
-        return self._kept(realizations) & ((outcomes == 0) | (self._retry & is_failure(outcomes)))
-
-    def _windows(self, start: int, stop: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Yield some realizations and their outcomes, as (realization, cell of a realization, output)."""
-        chunk, step = self._catalog.realization_chunk, max(_CELLS_PER_TABLE // len(self._point), 1)
-        for chunk_start in range(start - start % chunk, stop, chunk):
-            low, high = max(start, chunk_start), min(stop, chunk_start + chunk)
-            outcomes = self._read(low, high)
-            for offset in range(0, high - low, step):
-                yield np.arange(low, high)[offset : offset + step], outcomes[offset : offset + step]
-
-    def _read(self, low: int, high: int) -> np.ndarray:
-        catalog = self._catalog
-        outcomes = np.zeros((high - low, len(self._point), len(catalog.slots)), np.uint8)
-        for method, row in enumerate(catalog.rows if self._outcomes is not None else ()):
-            cells = np.flatnonzero(self._method == method)
-            # Along an axis that the method ignores, the first stored position speaks for all.
-            positions = catalog.positions(self._point[cells], catalog.methods[row].cell_axes)
-            extents = [slice(1) if position is None else slice(None) for position in positions]
-            block = self._outcomes[(row, *extents, slice(low, high))][..., catalog.slots]
-            picked = block[None][(np.zeros(len(cells), int), *(0 if p is None else p for p in positions))]
-            outcomes[:, cells] = picked.swapaxes(0, 1)
-        return outcomes
+    def _read(self, cells: Cells) -> np.ndarray:
+        outcomes = np.zeros((len(self._catalog.slots), *cells.shape), np.uint8)
+        for method in np.unique(cells.methods).tolist():
+            series = np.flatnonzero(cells.methods == method)
+            points, row = cells.points[series], self._catalog.rows[method]
+            for output, slot in enumerate(() if self._is_new else self._catalog.slots):
+                marks = self._arrays.outcomes[slot]
+                outcomes[output, series] = marks.read(row, self._positions[points], cells.start, cells.stop)
+            for match in (match for match in self._matches if match.method == method):
+                for link in match.links:
+                    stored = outcomes[link.output, series]
+                    offered = match.offered(link, points, cells.start, cells.stop)
+                    outcomes[link.output, series] = np.where(stored, stored, offered)
+        return status_of(outcomes)

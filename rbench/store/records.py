@@ -1,9 +1,9 @@
-"""The files beside the arrays: failures, provenance and bootstrapped aggregates."""
+"""The small files beside the arrays: provenance, witnesses and bootstrapped aggregates."""
 
 import io
 import json
-import shlex
-from collections import defaultdict
+import zipfile
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,23 +11,24 @@ import numpy as np
 
 from rbench.errors import InputError
 from rbench.files import write_atomically
-from rbench.store.catalog import Catalog
-from rbench.store.cells import Result
-from rbench.store.layout import OUTCOMES, Layout
+from rbench.store.arrays import OUTCOMES
+from rbench.store.catalog import Catalog, Version
+from rbench.store.cells import Witness
+from rbench.store.estimates import ESTIMATES
+from rbench.store.faults import FAULTS
 from rbench.study.fingerprint import digest
-from rbench.study.grid import Label, label_text
 
-FAULTS = "failures.jsonl"
 PROVENANCE = "provenance.json"
-BUNDLE = "replay.pickle"
 RESOLVED = "resolved.yaml"
+WITNESSES = "witnesses.json"
+_RECORDS = (PROVENANCE, FAULTS, WITNESSES, ESTIMATES, f"{ESTIMATES}-journal")
 
 
 def check_unclaimed(out: Path) -> None:
     """Refuse a folder without results in which a run would replace files that are not rbench's."""
-    if (out / OUTCOMES).exists() or (out / BUNDLE).exists():
+    if (out / OUTCOMES).exists():
         return
-    for name in (RESOLVED, PROVENANCE, FAULTS, "report", "aggregates"):
+    for name in (RESOLVED, *_RECORDS, "report", "aggregates"):
         if (out / name).exists():
             raise InputError(
                 f"{out} holds no results, and a run would write over its {name}. Choose a new folder as `out`."
@@ -36,104 +37,59 @@ def check_unclaimed(out: Path) -> None:
 
 def forget_all(out: Path) -> None:
     """Remove the records of a `results.zarr` that someone has deleted."""
-    for path in (out / FAULTS, out / PROVENANCE, *(out / "aggregates").glob("*.npz")):
+    for path in (*(out / name for name in _RECORDS), *(out / "aggregates").glob("*.npz")):
         path.unlink(missing_ok=True)
 
 
-def replay_command(out: Path, estimator: str, point: dict[str, Label], realization: int) -> str:
-    place = out.relative_to(Path.cwd()) if out.is_relative_to(Path.cwd()) else out
-    cell = {"estimator": estimator, **point, "realization": realization}
-    return shlex.join(
-        ["python", "-m", "rbench", "replay", str(place), *(f"{k}={label_text(v)}" for k, v in cell.items())]
-    )
-
-
-def append_faults(out: Path, catalog: Catalog, results: list[Result]) -> None:
-    lines = []
-    for result in results:
-        for fault in result.faults:
-            cells = result.cells[fault.rows]
-            row = catalog.rows[cells["method"][0]]
-            positions = [*catalog.positions(cells["point"]), cells["realization"]]
-            record = {"estimator": catalog.methods[row].name, "row": row, "status": int(fault.status)}
-            record |= {
-                "message": fault.message,
-                "traceback": fault.traceback,
-                "cells": np.array(positions).tolist(),
-            }
-            lines.append(json.dumps(record))
-    if lines:
-        with (out / FAULTS).open("a", encoding="utf-8") as file:
-            file.write("".join(f"\n{line}" for line in lines))  # a kill may have cut the last line short
-
-
-def read_faults(out: Path, catalog: Catalog) -> list[dict[str, Any]]:
-    """The faults of the latest study's cells that still stand, grouped by method and cause."""
-    by_row = defaultdict(list)
-    if (out / FAULTS).is_file():
-        with (out / FAULTS).open("rb") as lines:
-            for line in lines:
-                try:
-                    record = json.loads(line)
-                except ValueError:
-                    continue
-                record["cells"] = np.array(record["cells"])
-                by_row[record["row"]].append(record)
-    status = Layout(out, catalog).status if by_row else None
-    return [
-        fault
-        for row in catalog.rows
-        if row in by_row
-        for fault in _standing(out, catalog, status, by_row[row])
-    ]
-
-
-def _standing(
-    out: Path, catalog: Catalog, status: Any, records: list[dict[str, Any]]
-) -> list[dict[str, Any]]:
-    row = records[0]["row"]
-    method = catalog.methods[row]
-    cells = np.concatenate([record["cells"] for record in records], axis=1)
-    source = np.repeat(np.arange(len(records)), [record["cells"].shape[1] for record in records])
-    keep = cells[-1] < catalog.realizations
-    for index, (name, axis) in enumerate(catalog.axes.items()):
-        if name not in method.cell_axes:
-            cells[index] = axis.chosen[0]
-        keep &= np.isin(cells[index], axis.chosen)
-    cells, source = cells[:, keep][:, ::-1], source[keep][::-1]
-    _, latest = np.unique(np.ravel_multi_index(tuple(cells), status.shape[1:]), return_index=True)
-    cells, source = cells[:, latest], source[latest]
-    stands = (
-        status.vindex[(np.full(len(source), row), *cells)] == np.array([r["status"] for r in records])[source]
-    )
-    counts = np.bincount(source[stands], minlength=len(records))
-    groups: dict[Any, dict[str, Any]] = {}
-    for number, first in zip(*np.unique(source[stands], return_index=True), strict=True):
-        record, (*positions, realization) = records[number], cells[:, np.flatnonzero(stands)[first]].tolist()
-        point = {
-            name: axis.labels[at] for (name, axis), at in zip(catalog.axes.items(), positions, strict=True)
-        }
-        frames = tuple(line for line in record["traceback"].splitlines() if line.startswith("  File"))
-        fault = {
-            "estimator": method.label,
-            **{key: record[key] for key in ("status", "message", "traceback")},
-            "count": 0,
-            "point": point,
-            "realization": realization,
-            "replay": replay_command(out, method.label, point, realization),
-        }
-        groups.setdefault((record["status"], frames or record["message"]), fault)["count"] += int(
-            counts[number]
-        )
-    return list(groups.values())
-
-
 def read_provenance(out: Path) -> list[dict[str, Any]]:
-    return list(json.loads((out / PROVENANCE).read_bytes())) if (out / PROVENANCE).is_file() else []
+    """One record for each run. Of a file that is cut short, those that are whole."""
+    records = []
+    with suppress(FileNotFoundError, ValueError):
+        text, end = (out / PROVENANCE).read_text("utf-8", "replace"), 0
+        while True:
+            record, end = json.JSONDecoder().raw_decode(text, text.index("{", end))
+            records.append(record)
+    return [record for record in records if "versions" in record]
 
 
-def add_provenance(out: Path, record: dict[str, Any]) -> None:
-    write_atomically(out / PROVENANCE, json.dumps([*read_provenance(out), record], indent=1).encode())
+def write_provenance(out: Path, records: list[dict[str, Any]]) -> None:
+    write_atomically(out / PROVENANCE, json.dumps(records, indent=1).encode())
+
+
+class Witnesses:
+    """Digests of a few cells' data and estimates, by their version, their first key and their realization."""
+
+    def __init__(self, out: Path) -> None:
+        self._path, self._changed = out / WITNESSES, False
+        self._all: dict[str, dict[str, dict[str, Witness]]] = {}
+        with suppress(FileNotFoundError, ValueError):
+            self._all = json.loads(self._path.read_bytes())
+
+    def of(self, version: Version, key: int) -> dict[int, Witness]:
+        found = self._all.get(_owner(version), {}).get(f"{version.first_key(key):x}", {})
+        return {int(realization): witness for realization, witness in found.items()}
+
+    def keys(self, version: Version) -> np.ndarray:
+        return np.array(
+            [(int(key, 16) + version.shift) % 2**64 for key in self._all.get(_owner(version), {})], np.uint64
+        )
+
+    def add(self, version: Version, key: int, realization: int, witness: Witness) -> None:
+        known = self._all.setdefault(_owner(version), {}).setdefault(f"{version.first_key(key):x}", {})
+        self._changed |= str(realization) not in known
+        known.setdefault(str(realization), witness)
+
+    def forget(self, version: Version) -> None:
+        self._changed |= self._all.pop(_owner(version), None) is not None
+
+    def save(self) -> None:
+        if self._changed:
+            write_atomically(self._path, json.dumps(self._all, separators=(",", ":")).encode())
+            self._changed = False
+
+
+def _owner(version: Version) -> str:
+    return "data" if type(version) is Version else str(version.serial)
 
 
 def save_replicates(out: Path, catalog: Catalog, metric: str, replicates: Any, dims: list[str]) -> None:
@@ -152,14 +108,20 @@ def forget_replicates(out: Path, metric: str) -> None:
 
 def read_replicates(out: Path, catalog: Catalog, metric: str) -> tuple[np.ndarray, dict[str, Any]] | None:
     """Return what `save_replicates` stored, unless that was for other methods, grid points or realizations."""
-    if (path := out / "aggregates" / f"{metric}.npz").is_file():
-        with np.load(path) as stored:
-            about = json.loads(stored["about"].item())
-            if about["study"] == _selection(catalog):
-                return stored["values"], about
+    with (
+        suppress(FileNotFoundError, EOFError, ValueError, zipfile.BadZipFile),
+        np.load(out / "aggregates" / f"{metric}.npz") as stored,
+    ):
+        about = json.loads(stored["about"].item())
+        if about["study"] == _selection(catalog):
+            return stored["values"], about
     return None
 
 
 def _selection(catalog: Catalog) -> str:
     chosen = [(name, catalog.axes[name].chosen) for name in catalog.axis_order]
-    return digest(chosen, catalog.rows, catalog.slots, catalog.realizations)
+    # Format 1 had indices here. Its rows' and slots' serials are those indices.
+    rows = [catalog.methods[row].serial for row in catalog.rows]
+    return digest(
+        chosen, rows, [catalog.outputs[slot].serial for slot in catalog.slots], catalog.realizations
+    )

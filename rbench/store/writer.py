@@ -1,171 +1,188 @@
 """The one writer of a results folder."""
 
 import copy
-import math
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
-from typing import Any
-
-import numpy as np
 
 from rbench.errors import RunError
-from rbench.store import records
-from rbench.store.catalog import Catalog
-from rbench.store.cells import Result, overall_status, stack_padded
-from rbench.store.layout import Layout
-from rbench.store.view import StudyInfo
+from rbench.files import write_atomically
+from rbench.store import chunking, faults, format1, layout, records
+from rbench.store.arrays import Arrays
+from rbench.store.catalog import Catalog, Version
+from rbench.store.cells import WARNED, Offsets, Result
+from rbench.store.chunks import Folder
+from rbench.store.estimates import Estimates
+from rbench.store.faults import FaultRecord
+from rbench.store.privacy import Scrubber
+from rbench.store.repair import delete_other_generation, refresh_status
 
 _FLUSH_SECONDS = 2.0
 _MAX_FLUSH_SECONDS = 60.0
-_MAX_BUFFER_BYTES = 2**24
+_MAX_BUFFER_BYTES = 2**25
+_FILES_TOLERATED = 1.25  # times as many as suitable chunks would make
 
 
-def make_room(catalog: Catalog, result: Result) -> bool:
-    """Grow the metrics' own axes to hold `result`. Return whether the catalog changed."""
-    outputs = [
-        (catalog.outputs[catalog.slots[output]], values) for output, (_, values) in result.values.items()
-    ]
-    grown = [
-        output.fit(values.shape[1:], catalog.points_per_chunk, catalog.realization_chunk)
-        for output, values in outputs
-    ]
-    return any(grown)
-
-
-def bytes_needed(catalog: Catalog, to_do: np.ndarray) -> int:
-    """Disk space for `to_do` cells of each method and their copies, if nothing compresses."""
-    total = 0.0
-    for row, count in zip(catalog.rows, to_do.tolist(), strict=True):
-        ignored = [
-            len(axis.labels)
-            for name, axis in catalog.axes.items()
-            if name not in catalog.methods[row].cell_axes
-        ]
-        values = 1.0
-        for output in (catalog.outputs[slot] for slot in catalog.slots):
-            values += math.prod(output.shape or ()) * min(
-                (output.count or math.inf) / catalog.realizations, 1
-            )
-        total += 8 * values * count * math.prod(ignored)
-    return int(total)
+def make_room(catalog: Catalog, result: Result) -> None:
+    """Extend the catalog by a result's shapes, labels, CPU types and warnings."""
+    result.arrange(catalog.own_labels)
+    for output, values in result.values.items():
+        record = catalog.outputs[catalog.slots[output]]
+        record.labelled = sorted(
+            {*record.labelled, *(dim for each, _, dim in result.labelled if each == output)}
+        )
+        record.fit(values.shape[2:])
+    catalog.cpu_types = list(
+        dict.fromkeys([*catalog.cpu_types, result.cpu_type, *result.other_cpu_types.values()])
+    )
+    catalog.warned |= result.outcomes is not None and bool(result.outcomes.max(initial=0) >= WARNED)
 
 
 class Writer:
-    """Buffers results, and writes values before the marks that declare them done."""
+    """Buffers results and writes them every few seconds. It needs the folder's lock.
 
-    def __init__(self, out: Path, catalog: Catalog, previous: Catalog | None, info: StudyInfo) -> None:
-        self.out, self.catalog, self._committed, self.info = out, catalog, previous, info
+    `catalog` is changed in place, and `previous` is the one on disk. Chunks hold whole `block`s where they can.
+    """
+
+    def __init__(
+        self,
+        out: Path,
+        catalog: Catalog,
+        previous: Catalog | None,
+        study: str,
+        scrub: Scrubber,
+        confirm_lock: Callable[[], None],
+        block: int = 1,
+    ) -> None:
+        self.out, self.catalog, self._committed, self._block = out, catalog, previous, block
+        self.study, self.scrub, self._confirm_lock = scrub.json(study), scrub, confirm_lock
         self._buffer: list[Result] = []
         self._buffered_bytes = 0
         self._next_flush = time.monotonic() + _FLUSH_SECONDS
-        self.commit()
+        migrating = "reads" in (catalog.format1 or {})
+        with self.writing():
+            if previous is None:
+                records.forget_all(out)
+                vars(catalog).update(vars(chunking.with_suitable_chunks(catalog, block)))
+            self.witnesses, self.estimates = records.Witnesses(out), Estimates(out, own=True)
+            self.commit()
+            if previous is not None:
+                delete_other_generation(out, catalog)
+                suitable = chunking.with_suitable_chunks(catalog, block)
+                if chunking.file_count(catalog) > _FILES_TOLERATED * chunking.file_count(suitable):
+                    self.rewrite(suitable)
+                refresh_status(self.arrays)
+            if catalog.format1 and ((out / format1.BUNDLE).exists() or migrating):
+                self.tidy_faults()
+                records.write_provenance(out, scrub(records.read_provenance(out)))
+                (out / format1.BUNDLE).unlink(missing_ok=True)
 
     def commit(self) -> None:
+        catalog = self.catalog
+        chunking.chunk_new_outputs(catalog, self._block)
+        for version in (catalog.problem, *catalog.methods, *catalog.outputs):
+            version.identity = replace(version.identity, parts=self.scrub(version.identity.parts))
+        for method in catalog.methods:
+            method.shown = self.scrub(method.shown)
+        (catalog.format1 or {}).pop("reads", None)
         with self.writing():
-            self.layout = Layout(self.out, self.catalog)
-            self.layout.commit(self.info.to_json(), self._committed)
-        self._committed = copy.deepcopy(self.catalog)
+            layout.commit(self.out, catalog, self.study, self._committed)
+            self._committed, self.arrays = copy.deepcopy(catalog), Arrays(catalog, Folder(self.out))
+            if chunking.has_outgrown(catalog):
+                self.rewrite(chunking.with_suitable_chunks(catalog, self._block))
 
-    def add(self, result: Result) -> None:
+    def rewrite(self, new: Catalog) -> None:
+        """Move the arrays into the chunks of `new`, which may lack some rows and slots."""
+        new.generation += 1
+        delete_other_generation(self.out, self.catalog)
+        chunking.copy_arrays(
+            self.catalog, new, Arrays(self.catalog, Folder(self.out)), Arrays(new, Folder(self.out))
+        )
+        vars(self.catalog).update(vars(new))
+        self.commit()
+        delete_other_generation(self.out, self.catalog)
+
+    def add(self, result: Result) -> bool:
+        """Return False for a result that was encoded for chunks which have been replaced since."""
+        if result.chunks and result.generation != self.catalog.generation:
+            return False
+        make_room(self.catalog, result)
         self._buffer.append(result)
         self._buffered_bytes += result.nbytes
+        return True
 
     def flush_is_due(self) -> bool:
         return time.monotonic() >= self._next_flush or self._buffered_bytes > _MAX_BUFFER_BYTES
 
     def flush(self) -> None:
-        start = time.monotonic()
+        start, catalog = time.monotonic(), self.catalog
         results, self._buffer, self._buffered_bytes = self._buffer, [], 0
-        if results:
-            for result in results:
-                make_room(self.catalog, result)
-            if self.catalog != self._committed:
+        with self.writing():
+            self.append_faults(faults.fault_records(catalog, results))
+            for entry in self._addressed(results, lambda result: result.data_witnesses, of_data=True):
+                self.witnesses.add(*entry)
+            for entry in self._addressed(results, lambda result: result.estimate_witnesses):
+                self.witnesses.add(*entry)
+            self.witnesses.save()
+            for result in results:  # before a commit can replace the chunks that these are for
+                for name, content in result.chunks.items():
+                    self.arrays.files[name] = content
+            if catalog != self._committed:
                 self.commit()
-            with self.writing():
-                records.append_faults(self.out, self.catalog, results)
-                self._write(results)
+            for result in results:
+                self.arrays.stage(result)
+            self.arrays.save()
+            self.estimates.add(self._addressed(results, lambda result: result.estimates))
         # Writing may take a fortieth of the time.
         now = time.monotonic()
         self._next_flush = now + min(max(_FLUSH_SECONDS, 40 * (now - start)), _MAX_FLUSH_SECONDS)
 
+    def append_faults(self, new: Iterable[FaultRecord]) -> None:
+        if lines := faults.as_lines(map(self._scrubbed, new)):
+            with (self.out / faults.FAULTS).open("ab") as file:
+                file.write(lines)
+
+    def tidy_faults(self) -> None:
+        """Keep only the records of the rows that the catalog has."""
+        serials = {method.serial for method in self.catalog.methods}
+        kept = [self._scrubbed(record) for record in faults.read_records(self.out) if record.row in serials]
+        if (self.out / faults.FAULTS).exists():
+            write_atomically(self.out / faults.FAULTS, faults.as_lines(kept))
+
+    def _scrubbed(self, record: FaultRecord) -> FaultRecord:
+        return replace(record, message=self.scrub(record.message), traceback=self.scrub(record.traceback))
+
+    def _addressed[Entry](
+        self,
+        results: list[Result],
+        entries: Callable[[Result], dict[Offsets, Entry]],
+        *,
+        of_data: bool = False,
+    ) -> Iterator[tuple[Version, int, int, Entry]]:
+        """Yield each entry with its version, key and realization."""
+        catalog = self.catalog
+        versions = [catalog.problem if of_data else catalog.methods[row] for row in catalog.rows]
+        keys = cache(lambda method: catalog.keys(versions[method])[catalog.positions()].tolist())
+        for result in (result for result in results if entries(result)):
+            methods, points = result.cells.methods.tolist(), result.cells.points.tolist()
+            for (series, offset), entry in entries(result).items():
+                yield (
+                    versions[methods[series]],
+                    keys(methods[series])[points[series]],
+                    result.cells.start + offset,
+                    entry,
+                )
+
     @contextmanager
     def writing(self) -> Iterator[None]:
         try:
+            self._confirm_lock()
             yield
         except OSError as error:
             raise RunError(
                 f"cannot write to {self.out}: {error.strerror or error}. What was stored before is intact; "
                 "once there is room, the same command carries on."
             ) from error
-
-    def _write(self, results: list[Result]) -> None:
-        catalog, layout = self.catalog, self.layout
-        cells = np.concatenate([result.cells for result in results])
-        for output, slot in enumerate(catalog.slots):
-            scored = [(result.cells, *result.values[output]) for result in results if output in result.values]
-            if scored:
-                values = stack_padded([values for _, _, values in scored])
-                self._put(
-                    layout.outputs[slot], np.concatenate([table[rows] for table, rows, _ in scored]), values
-                )
-        self._put(layout.seconds, cells, np.concatenate([result.seconds for result in results]))
-
-        for region, index, rows in self._blocks(layout.outcomes, cells):
-            block = layout.outcomes[region]
-            view = _cells_first(block, index)
-            chosen = tuple(position for position in index if position is not None)
-            for output, slot in enumerate(catalog.slots):
-                wanted = cells["wanted"][rows, output]
-                outcome = cells["outcome"][rows[wanted], output]
-                view[(*(position[wanted] for position in chosen), ..., slot)] = _per_cell(outcome, index)
-            layout.outcomes[region] = block
-            layout.status[region] = overall_status(block[..., catalog.slots])
-
-    def _put(self, array: Any, cells: np.ndarray, values: np.ndarray) -> None:
-        own = tuple(map(slice, values.shape[1:]))
-        for region, index, rows in self._blocks(array, cells):
-            block = array[region]
-            chosen = (position for position in index if position is not None)
-            _cells_first(block, index)[(*chosen, ..., *own)] = _per_cell(values[rows], index)
-            array[region] = block
-
-    def _blocks(
-        self, array: Any, cells: np.ndarray
-    ) -> Iterator[tuple[tuple[Any, ...], list[Any], np.ndarray]]:
-        """Group cells by chunk. Yield its region, their positions in it, and their rows in `cells`.
-
-        Along an axis that a method ignores, the region is the whole axis and the position is None.
-        """
-        for method, row in enumerate(self.catalog.rows):
-            rows = np.flatnonzero(cells["method"] == method)
-            positions = self.catalog.positions(cells["point"][rows], self.catalog.methods[row].cell_axes)
-            axes = list(
-                zip([*positions, cells["realization"][rows]], array.chunks[1:], array.shape[1:], strict=False)
-            )
-            key = np.zeros(len(rows), np.int64)
-            for position, chunk, size in axes:
-                if position is not None:
-                    key = key * (size // chunk + 1) + position // chunk
-            order = np.argsort(key, kind="stable")
-            for group in np.split(order, np.flatnonzero(np.diff(key[order])) + 1) if len(rows) else ():
-                region: list[Any] = [row]
-                for position, chunk, _ in axes:
-                    start = 0 if position is None else int(position[group[0]]) // chunk * chunk
-                    region.append(slice(None) if position is None else slice(start, start + chunk))
-                yield (
-                    tuple(region),
-                    [None if p is None else p[group] % chunk for p, chunk, _ in axes],
-                    rows[group],
-                )
-
-
-def _cells_first(block: np.ndarray, index: list[Any]) -> np.ndarray:
-    """A view of `block` with the indexed axes first, then those to copy along, then the metric's own."""
-    indexed = [axis for axis, position in enumerate(index) if position is not None]
-    return np.moveaxis(block, indexed, range(len(indexed)))
-
-
-def _per_cell(values: np.ndarray, index: list[Any]) -> np.ndarray:
-    return np.expand_dims(values, tuple(range(1, 1 + sum(position is None for position in index))))

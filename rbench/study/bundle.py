@@ -9,29 +9,35 @@ import importlib
 import importlib.util
 import io
 import linecache
+import marshal
+import operator
 import pickle
 import sys
 import tempfile
 import tokenize
+from annotationlib import Format, get_annotations
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from importlib.machinery import ModuleSpec
 from pathlib import Path
-from types import ModuleType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
 import cloudpickle
 
 import rbench
+from rbench import system
 from rbench.errors import InputError, RunError
 from rbench.study.binding import BoundStudy
-from rbench.study.fingerprint import Fingerprint
+from rbench.study.bytecode import resolved
+from rbench.study.fingerprint import Fingerprint, LastingFingerprint
 from rbench.study.model import Study
-from rbench.study.origin import is_library_path, is_user_module
+from rbench.study.origin import is_built_in, is_library_path, is_user_module
 from rbench.study.seeds import GLOBAL_INDEX, global_generator
+from rbench.study.source import source_text
 
-_MAX_CONSTANT_BYTES = 2**20
+_MAX_CONSTANT_BYTES = 2**25
 
 
 class Source(NamedTuple):
@@ -46,7 +52,8 @@ class Bundle:
     study: bytes
     sources: dict[str, Source]
     code: dict[str, str]  # digests of the functions and classes that must import as they were
-    constants: dict[tuple[str, str], tuple[str, bytes | None]]  # digest and, if small, pickle
+    constants: dict[tuple[str, str], tuple[str, bytes | None]]  # digest and, unless vast, pickle
+    lines: dict[str, str]  # the text of scripts and notebook cells, for tracebacks
     import_path: list[str]
     working_folder: str
 
@@ -63,6 +70,8 @@ class Bundle:
             key_all_caches()
         finder, path = _SourceFinder(self.sources), sys.path[:]
         shadowed = {name: sys.modules.pop(name) for name in self.sources if name in sys.modules}
+        for file, text in self.lines.items():
+            _remember_lines(file, text)
         sys.meta_path.insert(0, finder)
         sys.path[:0] = self.import_path
         try:
@@ -76,25 +85,27 @@ class Bundle:
             for name in self.sources:
                 sys.modules.pop(name, None)
             sys.modules.update(shadowed)
+            for file in (*self.lines, *(source.file or "" for source in self.sources.values())):
+                linecache.cache.pop(file, None)
 
     def _restore_constants(self) -> None:
-        """A constant may have been set after import, or read from a file that has changed since."""
+        """A constant may have been set after import, computed with other threads, or read from a changed file."""
         for (name, attribute), (expected, pickled) in self.constants.items():
             module = importlib.import_module(name)
-            if Fingerprint(getattr(module, attribute, None)).digest != expected:
+            if _constant_digest(getattr(module, attribute, None), pickled) != expected:
                 if pickled is None:
                     raise _changed(f"{name}.{attribute}")
                 setattr(module, attribute, pickle.loads(pickled))
 
     def _verify(self, study: Study) -> None:
-        code = Fingerprint(_functions(study)).code
+        code = LastingFingerprint(_functions(study)).code if self.code else {}
         for name, expected in self.code.items():
             if code.get(name) != expected:
                 raise _changed(name)
 
 
 def freeze(bound: BoundStudy) -> Bundle:
-    reached = Fingerprint(_functions(bound.study))
+    reached = LastingFingerprint(_functions(bound.study))
     try:
         study = _dumps(bound.study)
     except Exception as error:
@@ -103,21 +114,41 @@ def freeze(bound: BoundStudy) -> Bundle:
         ) from error
     sources = _sources(reached.modules)
     constants = {
-        key: (Fingerprint(value).digest, _small_pickle(value))
+        key: (_constant_digest(value, pickled := _small_pickle(value)), pickled)
         for key, value in reached.constants.items()
         if key[0] in sources
     }
+    by_value = [each.__code__ for each in reached.definitions if isinstance(each, FunctionType)]
+    files = {source.file for source in sources.values()}
+    lines = {code.co_filename: source_text(code) for code in by_value if code.co_filename not in files}
     path = [str(Path(entry).resolve()) for entry in sys.path if not is_library_path(entry or ".")]
-    return Bundle(rbench.__version__, study, sources, reached.code, constants, path, str(Path.cwd()))
+    return Bundle(rbench.__version__, study, sources, reached.code, constants, lines, path, str(Path.cwd()))
 
 
 class _Pickler(cloudpickle.Pickler):
-    """A frozen SciPy distribution, or `from numpy.random import randn`, must keep using the global generator."""
-
     def reducer_override(self, value: Any) -> Any:
+        # A frozen SciPy distribution, or `from numpy.random import randn`, must keep using the global generator.
         if id(value) in GLOBAL_INDEX:
             return global_generator, (GLOBAL_INDEX[id(value)],)
+        if isinstance(value, CodeType):  # cloudpickle may drop the file's name, and tracebacks their lines
+            return marshal.loads, (marshal.dumps(value),)
+        if (imported := resolved(value)) is not value:
+            return operator.getitem, ([imported], 0)
+        if isinstance(value, FunctionType):
+            try:
+                value.__annotations__  # noqa: B018
+            except NameError:  # they name what only a type checker imports, and cloudpickle evaluates them
+                value.__annotations__ = get_annotations(value, format=Format.STRING)
         return super().reducer_override(value)
+
+
+def _constant_digest(value: Any, pickled: bytes | None) -> str:
+    """A constant that cannot be sent is allowed its round-off."""
+    return (LastingFingerprint if pickled is None else Fingerprint)(value).digest
+
+
+def _remember_lines(file: str, text: str) -> None:
+    linecache.cache[file] = (len(text), None, text.splitlines(keepends=True), file)
 
 
 def _dumps(value: Any) -> bytes:
@@ -149,7 +180,13 @@ def _sources(names: set[str]) -> dict[str, Source]:
     sources, queue = {}, sorted(names)
     for name in queue:
         module = sys.modules.get(name)
-        if name in sources or name == "__main__" or module is None or not is_user_module(name):
+        if (
+            name in sources
+            or name == "__main__"
+            or module is None
+            or is_built_in(name)
+            or not is_user_module(name)
+        ):
             continue
         file = vars(module).get("__file__")
         package_path = list(module.__path__) if "__path__" in vars(module) else None
@@ -191,7 +228,9 @@ class _SourceFinder:
             return None
         text, file, package_path = self.sources[name]
         if file and not Path(file).is_file():  # numba's cache wants a file on this machine
-            self._folder = self._folder or tempfile.TemporaryDirectory(prefix="rbench-code-")
+            self._folder = self._folder or tempfile.TemporaryDirectory(
+                prefix="rbench-code-", dir=system.scratch_folder()
+            )
             file = str(Path(self._folder.name, f"{name}.py"))
             Path(file).write_text(text, encoding="utf-8")
         spec = ModuleSpec(name, self, origin=file)  # type: ignore[arg-type]
@@ -204,10 +243,5 @@ class _SourceFinder:
 
     def exec_module(self, module: ModuleType) -> None:
         text, file = self.sources[module.__name__].text, getattr(module, "__file__", "<package>")
-        linecache.cache[file] = (
-            len(text),
-            None,
-            text.splitlines(keepends=True),
-            file,
-        )  # for tracebacks and pdb
+        _remember_lines(file, text)  # for tracebacks and pdb
         exec(compile(text, file, "exec", dont_inherit=True), vars(module))

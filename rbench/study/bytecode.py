@@ -1,13 +1,14 @@
 """Read a function's bytecode: what it does, whatever its layout, and which outside objects it uses."""
 
 import dis
+import types
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
 from types import CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
-from rbench.study.origin import is_user_module
+from rbench.study.origin import is_built_in, is_user_module
 
 _JUMPS = frozenset(dis.hasjrel + dis.hasjabs)
 _CLASS_LAYOUT = ("__firstlineno__", "__doc__", "__qualname__")
@@ -22,14 +23,14 @@ class Use(NamedTuple):
 
 
 @lru_cache(maxsize=4096)
-def instructions(code: CodeType) -> tuple[tuple[str, Any], ...]:
+def instructions(code: CodeType, without: tuple[str, ...] = ()) -> tuple[tuple[str, Any], ...]:
     """Return (operation, argument) pairs that comments, docstrings and line numbers do not change."""
     listed = dis.Bytecode(code)
     position = {}
     kept: list[dis.Instruction] = []
     for step in listed:
         position[step.offset] = len(kept)
-        if step.opname not in ("NOP", "EXTENDED_ARG"):
+        if step.opname not in ("NOP", "EXTENDED_ARG", *without):
             kept.append(step)
     pairs: list[tuple[str, Any]] = []
     for step in kept:
@@ -38,7 +39,7 @@ def instructions(code: CodeType) -> tuple[tuple[str, Any], ...]:
             argument = position[argument]
         elif step.opcode in dis.hasconst and step.arg is not None:
             argument = code.co_consts[step.arg]
-        elif step.opname == "FORMAT_VALUE" or callable(argument):
+        elif callable(argument):
             argument = step.arg
         elif step.opname == "STORE_NAME" and argument in _CLASS_LAYOUT:
             pairs.pop()
@@ -68,7 +69,8 @@ def _uses(code: CodeType, scope: dict[str, Any], local: dict[str, Any]) -> Itera
     for index, (operation, argument) in enumerate(steps):
         use = None
         if isinstance(argument, CodeType):
-            yield from _uses(argument, scope, local)
+            if argument.co_name != "__annotate__":
+                yield from _uses(argument, scope, local)
         elif operation == "IMPORT_NAME":
             imported = _import(argument, scope, level=steps[index - 2][1], names=steps[index - 1][1])
             if imported is None:
@@ -76,7 +78,7 @@ def _uses(code: CodeType, scope: dict[str, Any], local: dict[str, Any]) -> Itera
             elif steps[index + 1][0].startswith("STORE"):
                 local[_first(steps[index + 1][1])] = imported
         elif operation == "IMPORT_FROM" and imported is not None and hasattr(imported, argument):
-            value = getattr(imported, argument)
+            value = resolved(getattr(imported, argument))
             if not isinstance(value, ModuleType):
                 yield Use(imported.__name__, argument, value)
             elif steps[index + 1][0].startswith("STORE"):
@@ -85,7 +87,7 @@ def _uses(code: CodeType, scope: dict[str, Any], local: dict[str, Any]) -> Itera
                 imported = value
         elif operation in ("LOAD_GLOBAL", "LOAD_NAME"):
             if argument in scope and not argument.startswith("__"):
-                use = Use(scope.get("__name__"), argument, scope[argument])
+                use = Use(scope.get("__name__"), argument, resolved(scope[argument]))
             elif argument in ("globals", "eval", "exec"):
                 names = [name for name in scope if not name.startswith("_")]
                 yield from (Use(scope.get("__name__"), name, scope[name]) for name in names)
@@ -98,6 +100,11 @@ def _uses(code: CodeType, scope: dict[str, Any], local: dict[str, Any]) -> Itera
                 use = Use(None, name, local[name])
         if use is not None:
             yield _follow_attributes(use, steps, index + 1)
+
+
+def resolved(value: Any) -> Any:
+    """Carry out a `lazy import` that nothing has used yet."""
+    return value.resolve() if isinstance(value, getattr(types, "LazyImportType", ())) else value  # type: ignore[union-attr]
 
 
 class Library(NamedTuple):
@@ -118,9 +125,9 @@ def _import(name: str, scope: dict[str, Any], *, level: int, names: tuple[str, .
 
 
 def _follow_attributes(use: Use, steps: tuple[tuple[str, Any], ...], index: int) -> Use:
-    while isinstance(module := use.value, ModuleType) and steps[index][0] in ("LOAD_ATTR", "LOAD_METHOD"):
+    while isinstance(module := use.value, ModuleType) and steps[index][0] == "LOAD_ATTR":
         name = steps[index][1]
-        if not (is_user_module(module.__name__) or (module.__name__, name) == ("rbench", "suites")):
+        if not (is_user_module(module.__name__) or is_built_in(f"{module.__name__}.{name}")):
             break
         use = Use(module.__name__, name, getattr(module, name, None))
         index += 1

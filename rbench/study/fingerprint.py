@@ -3,27 +3,33 @@
 They are taken from the objects in memory, not from files, so they describe the code that will run.
 """
 
-import gc
+import dataclasses
+import enum
 import hashlib
 import os
 import random
 import re
 import sys
 from collections import Counter
+from collections.abc import Iterator
 from functools import cached_property, partial
 from pathlib import PurePath
-from types import CodeType, FunctionType, MethodType, ModuleType
-from typing import Any
+from types import CodeType, FunctionType, MappingProxyType, MethodType, ModuleType
+from typing import Any, cast
 
 import numpy as np
 
 from rbench.errors import InputError
-from rbench.study.bytecode import Library, instructions, uses
-from rbench.study.origin import is_user_module, library_version
+from rbench.study.bytecode import Library, Use, instructions, resolved, uses
+from rbench.study.objects import decorator_options, projections, state, wrapped
+from rbench.study.origin import is_built_in, is_user_module, library_version
 from rbench.study.seeds import GLOBAL_INDEX
+from rbench.study.source import syntax
+from rbench.versions import version_of
 
 _LITERALS = (type(None), bool, int, float, complex, range, slice, type(...))
 _GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
+_LARGE_ARRAY = 2**14
 
 
 def digest(*parts: object) -> str:
@@ -34,13 +40,17 @@ def digest(*parts: object) -> str:
 class Fingerprint:
     """Walks from `root` through the user's functions, classes and constants, and stops at libraries.
 
+    Functions count by their bytecode and libraries by their versions, so it holds for one installation.
+
     Attributes:
         digest: of everything reached.
         root: a text for `root` alone.
         parts: a digest for each function, class and constant by name, which tells what an edit touched.
         code: digests of the functions and classes that another process would import, not unpickle.
         constants: the module-level values reached, by (module, name).
+        definitions: the user's functions, classes and whole modules.
         modules: the user's modules that hold any of these.
+        libraries: the top-level names of the libraries reached.
         texts: (string, module) for each string that might name an input file.
     """
 
@@ -49,15 +59,16 @@ class Fingerprint:
         self.code: dict[str, str] = {}
         self.constants: dict[tuple[str, str], Any] = {}
         self.modules: set[str] = set()
+        self.libraries: set[str] = set()
         self.texts: set[tuple[str, str]] = set()
         self._names: dict[int, str] = {}
         self._taken: Counter[str] = Counter()
-        self._queue: list[Any] = []
+        self.definitions: list[Any] = []
         self._open: list[int] = []
         self._values: dict[int, tuple[Any, str]] = {}
         self._module = self._using = ""
         self.root = self._token(root)
-        for definition in self._queue:  # grows as it is walked
+        for definition in self.definitions:  # grows as it is walked
             self._define(definition)
         self.digest = digest(self.root, list(self.parts.items()))
 
@@ -69,16 +80,29 @@ class Fingerprint:
             self.parts[name] = digest([self._use(self._module, key, value) for key, value in sorted(members)])
         elif isinstance(definition, type):
             self._module = definition.__module__
-            members = [(key, value) for key, value in vars(definition).items() if _is_behaviour(key, value)]
-            self.parts[name] = digest(self._token(definition.__bases__), self._token(dict(sorted(members))))
+            inside = dict(sorted(self._members(definition)))
+            self.parts[name] = digest(self._token(definition.__bases__), self._token(inside))
         else:
             self._module = definition.__globals__.get("__name__", "")
             own = (definition.__code__, definition.__defaults__, definition.__kwdefaults__, vars(definition))
-            self.parts[name] = digest(self._token(own), [self._use(*use) for use in uses(definition)])
+            self.parts[name] = digest(self._token(own), [self._use(*use) for use in self._uses(definition)])
         self.modules.add(self._module)
         path = getattr(definition, "__qualname__", "<module>")
         if self._module != "__main__" and "<" not in path:
             self.code[f"{self._module}.{path}"] = self.parts[name]
+
+    def _members(self, kind: type) -> Iterator[tuple[str, Any]]:
+        for name, value in vars(kind).items():
+            is_method = isinstance(value, FunctionType | staticmethod | classmethod)
+            if not name.startswith("__annotate") and (is_method or not name.startswith(("__", "_abc_"))):
+                yield name, value
+
+    def _uses(self, function: FunctionType) -> Iterator[Use]:
+        return uses(function)
+
+    def _version(self, module: str) -> str:
+        self.libraries.add(module.partition(".")[0])
+        return library_version(module)
 
     def _use(self, module: str | None, name: str, value: Any) -> str:
         self._using = name
@@ -88,7 +112,7 @@ class Fingerprint:
         if module is None:
             return token
         self.modules.add(module)
-        if isinstance(value, FunctionType | ModuleType | type) or _wrapped(value) is not None:
+        if isinstance(value, FunctionType | ModuleType | type) or wrapped(value) is not None:
             return token
         self.constants[module, name] = value
         self.parts[name] = digest(self.parts.get(name), _beside(module, value) or token)
@@ -98,6 +122,7 @@ class Fingerprint:
         """Describe `value` by a text. The user's definitions get a name and wait for their turn."""
         if type(value) in _LITERALS:
             return repr(value)
+        value = resolved(value)
         if isinstance(value, str | PurePath):
             self.texts.add((str(value), self._module))
             return repr(value)
@@ -107,7 +132,7 @@ class Fingerprint:
             content = value.tolist() if value.dtype.hasobject else value.tobytes()
             return f"{value.dtype}{value.shape}{self._token(content)}"
         if isinstance(value, Library):
-            return library_version(value.name)
+            return self._version(value.name)
         if isinstance(value, FunctionType | type | ModuleType):
             return self._definition_token(value)
         if id(value) in self._open:
@@ -125,7 +150,9 @@ class Fingerprint:
             module = value.__module__ if isinstance(value, type) else value.__globals__.get("__name__")
         module = module or "__main__"  # made by exec
         if not is_user_module(module):
-            name = f"{module.partition('.')[0]} {library_version(module)} {getattr(value, '__qualname__', module)}"
+            name = (
+                f"{module.partition('.')[0]} {self._version(module)} {getattr(value, '__qualname__', module)}"
+            )
             if isinstance(value, FunctionType) and "<locals>" in value.__qualname__:
                 name += self._token(
                     [
@@ -134,13 +161,13 @@ class Fingerprint:
                         if cell.cell_contents is not value
                     ]
                 )
-            inner = _wrapped(value)
-            return name if inner is None else name + self._token((inner, _decorator_options(value)))
+            inner = wrapped(value)
+            return name if inner is None else name + self._token((inner, decorator_options(value)))
         if id(value) not in self._names:
             self._taken[value.__name__] += 1
             count = self._taken[value.__name__]
             self._names[id(value)] = value.__name__ + (f" ({count})" if count > 1 else "")
-            self._queue.append(value)
+            self.definitions.append(value)
         return self._names[id(value)]
 
     def _contents(self, value: Any) -> Any:
@@ -153,7 +180,7 @@ class Fingerprint:
             return [self._token(item) for item in value]
         if type(value) in (set, frozenset):
             return sorted(self._token(item) for item in sorted(value, key=repr))
-        if type(value) is dict:
+        if type(value) in (dict, MappingProxyType):
             return [self._token(item) for item in value.items()]
         if isinstance(value, MethodType):
             return self._token((value.__func__, value.__self__))
@@ -161,6 +188,10 @@ class Fingerprint:
             return self._token((value.fget, value.fset))
         if isinstance(value, cached_property | staticmethod | classmethod):
             return self._token(value.func if isinstance(value, cached_property) else value.__func__)
+        if hasattr(type(value), "__fingerprint__"):  # code in another language
+            texts = value.__fingerprint__()
+            self.parts |= {name: digest(self.parts.get(name), text) for name, text in texts.items()}
+            return sorted(texts)
         if id(value) in GLOBAL_INDEX:
             return "global generator"  # seeded for each call
         if isinstance(value, _GENERATORS):
@@ -170,10 +201,91 @@ class Fingerprint:
             )
         if type(value).__module__.startswith("numba.core.types"):
             return re.sub("#[0-9a-f]+", "", str(value))  # without the address in a jitclass's name
-        if (inner := _wrapped(value)) is not None and not is_user_module(type(value).__module__):
+        if (inner := wrapped(value)) is not None and not is_user_module(type(value).__module__):
             keywords = (value.args, value.keywords) if isinstance(value, partial) else None
-            return self._token((inner, _decorator_options(value), keywords))
-        return self._token((type(value), _state(value)))
+            return self._token((inner, decorator_options(value), keywords))
+        return self._token((type(value), state(value, self._version)))
+
+
+class LastingFingerprint(Fingerprint):
+    """A fingerprint that is the same with every version of Python and of the libraries.
+
+    The user's functions count by their syntax, rbench's own by their declared versions, and libraries by name.
+    A function whose source is gone counts by its bytecode, so it looks edited to another Python.
+
+    Attributes:
+        versions: the declared version of each of rbench's own functions reached.
+    """
+
+    def __init__(self, root: Any) -> None:
+        self.versions: dict[str, int] = {}
+        super().__init__(root)
+        # What the function itself is called changes no result.
+        self.digest = digest(None if self.root in self.parts else self.root, list(self.parts.values()))
+
+    def _version(self, module: str) -> str:
+        self.libraries.add(module.partition(".")[0])
+        return ""
+
+    def _uses(self, function: FunctionType) -> Iterator[Use]:
+        """Each once, and in an order that does not depend on the compiler."""
+        found = {(use.name, use.module or ""): use for use in uses(function)}
+        return (found[key] for key in sorted(found))
+
+    def _members(self, kind: type) -> Iterator[tuple[str, Any]]:
+        """What Python writes for a dataclass, named tuple or enumeration differs between its versions."""
+        if generated := dataclasses.is_dataclass(kind):
+            yield (
+                "",
+                [
+                    [
+                        each
+                        for each in (field.name, field.default, field.default_factory)
+                        if each is not dataclasses.MISSING
+                    ]
+                    for field in dataclasses.fields(kind)
+                ],
+            )
+        elif generated := isinstance(kind, enum.EnumType):
+            yield "", {name: member.value for name, member in cast(Any, kind).__members__.items()}
+        elif generated := issubclass(kind, tuple) and hasattr(kind, "_fields"):
+            yield "", (kind._fields, getattr(kind, "_field_defaults", None))
+        for name, value in super()._members(kind):
+            if not (generated and name.startswith("_")) or _is_written_in(kind, value):
+                yield name, value
+
+    def _token(self, value: Any) -> str:
+        if type(value) is np.ndarray and value.size >= _LARGE_ARRAY and value.dtype.kind in "fc":
+            # It may have been computed on import, where threads and the CPU change its last bits.
+            sums = projections(value)
+            digits = 3 if np.finfo(value.dtype).bits < 64 else 9
+            with np.errstate(all="ignore"):
+                scale = 10 ** np.floor(np.log10(abs(sums[0]) or 1))
+                return f"{value.dtype}{value.shape}{scale}{(np.round(sums / scale, digits) + 0).tolist()}"
+        value = resolved(value)
+        if isinstance(value, ModuleType) and is_built_in(value.__name__):
+            return value.__name__
+        if callable(value) and isinstance(module := getattr(value, "__module__", None), str):
+            name = getattr(value, "__qualname__", None)
+            if isinstance(name, str) and getattr(sys.modules.get(module), name, None) is value:
+                if is_built_in(module):
+                    self.versions[f"{module}.{name}"] = version_of(value)
+                    return f"{module}.{name} {version_of(value)}"
+                if not is_user_module(module):
+                    self._version(module)
+                    public = ".".join(part for part in module.split(".") if not part.startswith("_"))
+                    return f"{public or module}.{name}"
+        return super()._token(value)
+
+    def _contents(self, value: Any) -> Any:
+        steps = super()._contents(value)  # which also notes the texts in the code
+        return (isinstance(value, CodeType) and syntax(value)) or steps
+
+
+def _is_written_in(kind: type, member: Any) -> bool:
+    function = getattr(member, "__func__", member)
+    code = getattr(wrapped(function) or function, "__code__", None)
+    return code is not None and code.co_qualname.startswith(f"{kind.__qualname__}.") and bool(syntax(code))
 
 
 def _beside(module: str, value: Any) -> str | None:
@@ -186,56 +298,3 @@ def _beside(module: str, value: Any) -> str | None:
     ):
         return os.path.relpath(value, file)
     return None
-
-
-def _wrapped(value: Any) -> Any:
-    """The function inside a decorator: numba's, `functools.cache` and the like."""
-    return getattr(value, "__dict__", {}).get("__wrapped__") if callable(value) else None
-
-
-def _decorator_options(wrapper: Any) -> list[Any]:
-    """What numba, `np.vectorize` and `singledispatch` were told, without what they have learnt from calls."""
-    options = [
-        vars(wrapper).get(name) for name in ("targetoptions", "locals", "otypes", "signature", "excluded")
-    ]
-    if not getattr(wrapper, "_can_compile", True):
-        options.append([str(signature) for signature in wrapper.nopython_signatures])
-    if getattr(wrapper, "_frozen", False):
-        options.append(wrapper.types)
-    return [*options, dict(vars(wrapper).get("registry", {}))]
-
-
-def _is_behaviour(name: str, value: Any) -> bool:
-    if name.startswith("__annotate"):  # Python 3.14 keeps a class's annotations as a function
-        return False
-    bookkeeping = name.startswith(("__", "_abc_"))
-    return not bookkeeping or isinstance(value, FunctionType | staticmethod | classmethod)
-
-
-def _state(value: Any) -> Any:
-    """What pickle would save of an object."""
-    if callable(value) and hasattr(value, "__name__") and not is_user_module(type(value).__module__):
-        owner = getattr(value, "__self__", None)  # a function written in C, or np.vectorize
-        home = (getattr(value, "__module__", None) or "builtins").partition(".")[0]
-        version = library_version(home) if home in sys.modules else ""
-        public = {
-            name: item for name, item in getattr(value, "__dict__", {}).items() if not name.startswith("_")
-        }
-        inner = [
-            item for item in gc.get_referents(value) if isinstance(item, FunctionType)
-        ]  # np.frompyfunc's
-        return value.__name__, version, None if isinstance(owner, ModuleType) else owner, public, inner
-    # These two fill private caches when they are merely looked at.
-    if type(value).__module__.startswith("pandas") and type(value).__name__ in ("DataFrame", "Series"):
-        table = value.reset_index(allow_duplicates=True)
-        return [(repr(name), str(column.dtype), np.asarray(column)) for name, column in table.items()]
-    if type(value).__module__.startswith("scipy.sparse._") and hasattr(value, "tocoo"):
-        entries = value.tocoo()
-        return value.shape, entries.coords, entries.data
-    try:
-        reduced = value.__reduce_ex__(4)
-    except Exception:  # a lock, a file, a connection: it has no value to speak of
-        return None
-    if isinstance(reduced, str):
-        return reduced
-    return [*reduced[:3], *(list(items) for items in reduced[3:5] if items is not None)]

@@ -1,19 +1,37 @@
-"""What a stored result was computed from: code, settings and input files."""
+"""What a cell is computed from: code, the value of every setting, input files and the seed.
 
+A function has a 64-bit key at each grid point: the sum of a hash of its code and a hash of each setting. So the
+key does not depend on whether a value comes from an axis, and a cell's key is the sum of its functions' keys.
+"""
+
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from rbench.study.binding import BoundStudy
-from rbench.study.calls import Call, brief, map_leaves
-from rbench.study.fingerprint import Fingerprint, digest
-from rbench.study.inputs import Inputs, setting_paths
+from rbench.study.calls import Call, PerPoint, brief
+from rbench.study.fingerprint import LastingFingerprint, digest
+from rbench.study.grid import representatives
+from rbench.study.inputs import Inputs, literal_files
+from rbench.study.typed import map_leaves
 
 
 @dataclass(frozen=True)
 class Identity:
+    """A function's code and settings, apart from the values that the grid gives it."""
+
     id: str
     parts: dict[str, list[str]]  # "setting df": [digest, text]; they explain a change, and decide nothing
+    key: int = 0  # the part of its keys that is the same at every grid point
+
+    def settings(self) -> Identity:
+        """Its settings, seed and axes alone, as they are shown."""
+        shown = {name: re.sub(" at 0x[0-9a-fA-F]+", "", part[1]) for name, part in self.parts.items()}
+        return Identity("", {name: [text] * 2 for name, text in shown.items() if not name.startswith("the ")})
 
     def changes_from(self, old: Identity) -> str:
         changes = []
@@ -29,66 +47,83 @@ class Identity:
 
 
 @dataclass(frozen=True)
+class Identified:
+    """One function of a study."""
+
+    call: Call
+    identity: Identity
+    keys: np.ndarray  # at each grid point
+    code: LastingFingerprint
+    files: set[Path]  # those that its code names
+
+
+@dataclass(frozen=True)
 class Identities:
-    study: Identity  # the problem, the seed and the axes' names: what one results folder stands for
-    methods: dict[str, Identity]
-    outputs: dict[str, Identity]
-    values: dict[str, list[str]]  # for each axis, a digest of what each label stands for
-    by_place: dict[str, Identity]  # all of the above but the values, by a name such as "methods.mine"
+    problem: Identified  # with the seed and the axes' names, it is what one results folder stands for
+    methods: dict[str, Identified]
+    outputs: dict[str, Identified]
 
-    def sharing_code(self, where: str) -> set[str]:
-        """The ids of the functions that may use a file which `where` opened: a cached loader opens it only once."""
-        code = {
-            name for name in self.by_place[where].parts if name.startswith("the code of ") and "<" not in name
-        }
-        return {i.id for place, i in self.by_place.items() if place == where or code & i.parts.keys()}
+    def __iter__(self) -> Iterator[Identified]:
+        return iter([self.problem, *self.methods.values(), *self.outputs.values()])
+
+    def estimate_keys(self, method: str) -> np.ndarray:
+        return self.problem.keys + self.methods[method].keys
 
 
-def identify(bound: BoundStudy, paths: dict[str, set[Path]], inputs: Inputs) -> Identities:
-    """Identify each part of a study. `paths` are those that each function names."""
-    by_place = {}
-
-    def identity(call: Call, **extra: Any) -> Identity:
-        code = Fingerprint(call.function)
+def identify(bound: BoundStudy, inputs: Inputs) -> Identities:
+    def identified(role: str, call: Call, **extra: Any) -> Identified:
+        code = LastingFingerprint(call.function)
+        extra |= {"block": bound.block} if call.where in bound.vectorized else {}
         parts = {"the function": [code.root, call.target]}
         parts |= {f"the code of {name}": [part, ""] for name, part in code.parts.items()}
-        settings = _own_settings(call)
-        for name, value in settings.items():
-            parts[f"setting {name}"] = [Fingerprint(inputs.located(name, value)).digest, brief(value)]
-        for path in sorted(paths[call.where] - setting_paths(settings)):
-            if content := inputs.content(path):
-                parts[f"the file {path.name}"] = [digest(parts.get(f"the file {path.name}"), content), ""]
+        parts |= {f"the version of {name}": [str(number)] * 2 for name, number in code.versions.items()}
+        key = _hash(role, code.digest, extra)
+        keys = np.zeros(bound.grid.size, np.uint64)
+        for name, value in call.settings.items():
+            if name in call.columns:
+                keys += _varying_terms(role, call, name, bound, inputs)
+                value = map_leaves(lambda leaf: repr(leaf) if isinstance(leaf, PerPoint) else leaf, value)
+                parts[f"setting {name}"] = [LastingFingerprint(value).digest, brief(call.settings[name])]
+            elif term := _term(role, call, name, value, inputs):
+                key = (key + term) % 2**64
+                parts[f"setting {name}"] = [f"{term:016x}", brief(value)]
+        extra |= {"axes": sorted(bound.grid.axes)} if call is bound.problem else {}
         parts |= {name: [digest(value), brief(value)] for name, value in extra.items()}
-        whole = digest(call.where, code.digest, [(name, part[0]) for name, part in parts.items()])
-        by_place[call.where] = Identity(whole, parts)
-        return by_place[call.where]
+        whole = digest(
+            key, extra, [(name, parts[f"setting {name}"][0]) for name in call.columns], sorted(call.axes)
+        )
+        return Identified(
+            call, Identity(whole, parts, key), keys + np.uint64(key), code, literal_files(code.texts)
+        )
 
-    values = {}
-    for name, axis in bound.grid.axes.items():
-        columns = {
-            key: map_leaves(_whole, inputs.located(key, axis.columns[key])) for key in sorted(axis.columns)
-        }
-        values[name] = [
-            Fingerprint((list(columns), row)).digest for row in zip(*columns.values(), strict=True)
-        ]
     return Identities(
-        identity(bound.problem, seed=bound.seed, axes=sorted(bound.grid.axes)),
-        {name: identity(call, oracle="truth" in call.supplied) for name, call in bound.methods.items()},
-        {name: identity(o.call, coords=o.coords, finite=o.finite) for name, o in bound.outputs.items()},
-        values,
-        by_place,
+        identified("problem", bound.problem, seed=bound.seed),
+        {
+            name: identified("method", call, oracle="truth" in call.supplied)
+            for name, call in bound.methods.items()
+        },
+        {
+            name: identified("metric", o.call, coords=o.coords, finite=o.finite)
+            for name, o in bound.outputs.items()
+        },
     )
 
 
-def _own_settings(call: Call) -> dict[str, Any]:
-    """The settings that differ from the function's defaults: `df=3` and no `df` are the same study."""
-    return {
-        name: value
-        for name, value in call.settings.items()
-        if name not in call.defaults or Fingerprint(value).digest != Fingerprint(call.defaults[name]).digest
-    }
+def _varying_terms(role: str, call: Call, name: str, bound: BoundStudy, inputs: Inputs) -> np.ndarray:
+    grid, axes = bound.grid, {source.axis for source in call.columns[name]}
+    points, inverse = np.unique(representatives(grid.sizes, axes), return_inverse=True)
+    values = (call.settings_at(grid, grid.indices(point))[name] for point in points.tolist())
+    return np.array([_term(role, call, name, value, inputs) for value in values], np.uint64)[inverse]
 
 
-def _whole(value: Any) -> Any:
-    """10 and 10.0 are one value of an axis."""
-    return int(value) if isinstance(value, float) and value.is_integer() else value
+def _term(role: str, call: Call, name: str, value: Any, inputs: Inputs) -> int:
+    """A setting at its default adds nothing: `df=3` and no `df` are the same study."""
+    default = call.defaults.get(name)
+    is_alike = name in call.defaults and type(value) is type(default)
+    if is_alike and LastingFingerprint(value).digest == LastingFingerprint(default).digest:
+        return 0
+    return _hash(role, name, LastingFingerprint(inputs.located(name, value)).digest)
+
+
+def _hash(*parts: Any) -> int:
+    return int(digest(*parts), 16)

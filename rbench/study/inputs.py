@@ -1,38 +1,33 @@
-"""The files that a study's results depend on."""
+"""The files that a study's results depend on.
+
+One that a setting names is part of a cell's identity, by its content. Any other that a function names or opens
+is recorded beside the results, and compared by the next run.
+"""
 
 import hashlib
-import os
 import re
 import sys
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from rbench.errors import InputError, RunError
-from rbench.study.binding import BoundStudy
-from rbench.study.calls import map_leaves
-from rbench.study.fingerprint import Fingerprint, digest
+from rbench.errors import RunError
+from rbench.study.fingerprint import digest
+from rbench.study.origin import is_library_path
+from rbench.study.typed import map_leaves
 
-_PATH_PARAMETER = re.compile("path|file|folder|dir(ectory)?$|root|data", re.IGNORECASE)
-Reads = dict[
-    str, dict[str, list[str]]
-]  # identity: {path: [digest, the path as seen from the results folder]}
+_PATH_PARAMETER = re.compile("path|file|folder|dir(ectory)?$|root|data|cache|log$", re.IGNORECASE)
+type Reads = dict[str, str]  # the digest of each file or folder, by the name that `Inputs.name` gives it
 
 
-def named_paths(bound: BoundStudy) -> dict[str, set[Path]]:
-    """The files that each function's settings or code name, and the folders that its settings name."""
-    found = {"grid": set().union(*(setting_paths(axis.columns) for axis in bound.grid.axes.values()))}
-    for call in (bound.problem, *bound.methods.values(), *(output.call for output in bound.outputs.values())):
-        texts = Fingerprint(call.function).texts
-        homes = {
-            Path(getattr(sys.modules.get(module), "__file__", None) or ".").parent for _, module in texts
-        }
-        folders = {Path.cwd(), *homes}
-        found[call.where] = setting_paths(call.settings)
-        for _ in range(3):  # a path may be joined from several literals
-            paths = {path for folder in folders for text, _ in texts if (path := _existing(folder, text))}
-            found[call.where] |= {path for path in paths if path.is_file()}
-            folders = {path for path in paths if path.is_dir()} - folders
+def literal_files(texts: Collection[tuple[str, str]]) -> set[Path]:
+    """The files that code names. `texts` are its strings, each with its module."""
+    homes = {Path(getattr(sys.modules.get(module), "__file__", None) or ".").parent for _, module in texts}
+    folders, found = {Path.cwd(), *homes}, set()
+    for _ in range(3):  # a path may be joined from several literals
+        paths = {path for folder in folders for text, _ in texts if (path := _existing(folder, text))}
+        found |= {path for path in paths if path.is_file()}
+        folders = {path for path in paths if path.is_dir()} - folders
     return found
 
 
@@ -46,82 +41,122 @@ def setting_paths(settings: Mapping[str, Any]) -> set[Path]:
 class Inputs:
     """Hashes input files, and notices if one changes during the run.
 
-    A path that holds something in `written`, such as a log or the results themselves, is no input.
+    What the study writes, such as a log, a cache or the results themselves, is no input, nor is its folder.
     """
 
-    def __init__(self, written: Collection[Path]) -> None:
-        self._written = written
-        self._contents: dict[Path, str] = {}
-        self._stamps: dict[Path, tuple[int, int]] = {}
+    def __init__(self, home: Path, results: Path) -> None:
+        self._roots = {"study": home.resolve(), "work": Path.cwd().resolve()}
+        self._results = results.resolve()
+        self.written: set[str] = set()  # by name
+        self._digests: dict[Path, str] = {}
+        self._stamps: dict[Path, tuple[int, int] | None] = {}
+        self._paths: dict[str, Path] = {}
         self._named: set[Path] = set()
 
+    def name(self, path: Path) -> str:
+        """A name that holds when the project moves, and does not tell where it is."""
+        roots = [(label, root) for label, root in self._roots.items() if path.is_relative_to(root)]
+        name = f"{digest(str(path))}/{path.name}"
+        for label, root in roots[:1]:
+            name = f"{label}/{path.relative_to(root).as_posix()}"
+        self._paths[name] = path
+        return name
+
     def content(self, path: Path) -> str | None:
-        """Return the digest of a file or folder, or None if it is no input."""
-        if any(target.is_relative_to(path) for target in self._written):
+        """Return the digest of a file or folder that a setting names, or None if it is no input."""
+        if self.name(path) in self.written or self._results.is_relative_to(path):
             return None
-        if path not in self._contents:
+        if path not in self._digests or path not in self._named:
             files = [
                 file for file in (sorted(path.rglob("[!.]*")) if path.is_dir() else [path]) if file.is_file()
             ]
             self._named.update([path, *files, *(file.parent for file in files if file != path)])
-            self._contents[path] = digest(
-                [(str(file.relative_to(path)), self._look_at(file)) for file in files]
+            self._digests[path] = digest(
+                [(file.relative_to(path).as_posix(), self._hash(file)) for file in files]
             )
-        return self._contents[path]
+        return self._digests[path]
 
     def located(self, name: str, value: Any) -> Any:
-        """A setting with each input replaced by its name and content, so that the study's folder can move."""
+        """A setting with each path replaced by its name and content, so that the study's folder can move."""
 
         def locate(leaf: Any) -> Any:
-            path = _setting_path(name, leaf)
-            return (path.name, content) if path and (content := self.content(path)) else leaf
+            if (path := _setting_path(name, leaf)) and (content := self.content(path)):
+                return path.name, content
+            # A file that the study writes has one identity before and after it exists.
+            return Path(leaf).name if path or (_is_path_like(name, leaf) and self._is_written(leaf)) else leaf
 
         return map_leaves(locate, value)
 
+    def reads(self, paths: Iterable[Path]) -> Reads:
+        """The record of those `paths` that are inputs, and that no setting names."""
+        busy = (self._results, self._roots["work"])
+        return {
+            self.name(path): self.digest_of(path)
+            for path in paths
+            if self.name(path) not in self.written
+            and path not in self._named
+            and path.exists()
+            and not any(other.is_relative_to(path) for other in busy)
+            and not path.is_relative_to(self._results)
+        }
+
+    def changed(self, recorded: Reads) -> str | None:
+        """Return the name of a recorded file that is here, and different now."""
+        for name, expected in recorded.items():
+            label, _, relative = name.partition("/")
+            path = self._paths.get(name)
+            if label in self._roots and (self._roots[label] / relative).resolve().is_relative_to(
+                self._roots[label]
+            ):
+                path = (self._roots[label] / relative).resolve()
+            if path and name not in self.written and path.exists() and self.digest_of(path) != expected:
+                return relative
+        return None
+
+    def note_writes(self, files: Iterable[Path]) -> None:
+        for file in files:
+            if file.is_relative_to(self._results) or is_library_path(str(file)):
+                continue
+            # Of the files outside the project, only those matter that count as inputs so far.
+            for path in (
+                file,
+                *(folder for folder in file.parents if folder in self._named or folder == file.parent),
+            ):
+                if path in self._digests or any(path.is_relative_to(root) for root in self._roots.values()):
+                    self.written.add(self.name(path))
+                    self._stamps.pop(path, None)
+
+    def touched(self) -> list[Path]:
+        """The files that have changed since they were hashed."""
+        return [path for path, stamp in self._stamps.items() if _stamp(path) != stamp]
+
     def check_unchanged(self) -> None:
-        for path, stamp in self._stamps.items():
-            if not path.is_file() or _stamp(path) != stamp:
+        for path in self.touched():
+            if not any(
+                self.name(folder) in self.written and folder in self._named for folder in path.parents
+            ):
                 raise RunError(
                     f"the input file {path} changed during the run. Results since then are not stored."
                 )
 
-    def note_reads(self, identity: str, opened: set[str], known: Reads, out: Path) -> None:
-        """Add to `known` what a function opened or listed although neither its settings nor its code name it."""
-        for path in map(Path, opened - known.get(identity, {}).keys()):
-            busy = any(other.is_relative_to(path) for other in (*self._written, Path.cwd()))
-            if path.exists() and path not in self._named and not busy:
-                known.setdefault(identity, {})[str(path)] = [self._look_at(path), os.path.relpath(path, out)]
+    def _is_written(self, leaf: Any) -> bool:
+        return any(self.name((root / leaf).resolve()) in self.written for root in self._roots.values())
 
-    def note_writes(self, written: set[str], known: Reads) -> None:
-        for path in (path for file in written for path in (file, str(Path(file).parent))):
-            self._stamps.pop(Path(path), None)
-            for seen in known.values():
-                seen.pop(path, None)
-
-    def check_reads(self, where: str, seen: dict[str, list[str]], out: Path) -> None:
-        for absolute, (expected, relative) in seen.items():
-            # The results may have moved with their inputs, or without them.
-            path = next(
-                (path for path in ((out / relative).resolve(), Path(absolute)) if path.exists()), None
-            )
-            if path and self._look_at(path) != expected:
-                raise InputError(
-                    f"{where} reads {path}, which has changed since the stored results were computed. Choose "
-                    "another `out`, or pass that path as a setting: then each version is kept apart."
-                )
-
-    def _look_at(self, path: Path) -> str:
+    def digest_of(self, path: Path) -> str:
         """The digest of a file's content, or of the names in a folder."""
-        if path.is_dir():
-            return digest(sorted(entry.name for entry in path.glob("[!._]*")))
-        self._stamps[path] = _stamp(path)
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
+        if path not in self._digests:
+            names = sorted(entry.name for entry in path.glob("[!._]*")) if path.is_dir() else None
+            self._digests[path] = digest([(".", self._hash(path))] if names is None else names)
+        return self._digests[path]
+
+    def _hash(self, file: Path) -> str:
+        self._stamps[file] = _stamp(file)
+        with file.open("rb") as opened:
+            return hashlib.file_digest(opened, "sha256").hexdigest()
 
 
-def _stamp(path: Path) -> tuple[int, int]:
-    stat = path.stat()
-    return stat.st_size, stat.st_mtime_ns
+def _stamp(path: Path) -> tuple[int, int] | None:
+    return (path.stat().st_size, path.stat().st_mtime_ns) if path.is_file() else None
 
 
 def _existing(folder: Path, text: str) -> Path | None:
@@ -132,16 +167,20 @@ def _existing(folder: Path, text: str) -> Path | None:
         return None
 
 
-def _setting_path(name: str, value: Any) -> Path | None:
+def _is_path_like(name: str, value: Any) -> bool:
     """`channel: awgn` is no path, even beside a folder called awgn. `path: awgn` and `channel: ./awgn` are."""
-    if isinstance(value, Path) or (
-        isinstance(value, str) and (set(value) & set("./") or _PATH_PARAMETER.search(name))
-    ):
-        path = _existing(Path(), str(value))
-        # A folder above the working folder holds the results themselves.
+    if isinstance(value, str):
         return (
-            path
-            if path and (path.is_file() or (path.is_dir() and not Path.cwd().is_relative_to(path)))
-            else None
+            len(value) < 1000
+            and "\0" not in value
+            and bool(set(value) & set("./\\") or _PATH_PARAMETER.search(name))
         )
-    return None
+    return isinstance(value, Path)
+
+
+def _setting_path(name: str, value: Any) -> Path | None:
+    path = _existing(Path(), str(value)) if _is_path_like(name, value) else None
+    # A folder above the working folder holds the results themselves.
+    return (
+        path if path and (path.is_file() or (path.is_dir() and not Path.cwd().is_relative_to(path))) else None
+    )

@@ -38,6 +38,7 @@ class Options:
     cluster: ClusterSettings
     command: str = ""  # the command line that asked for this run
     config: str = ""  # the resolved study file
+    storage: Path | None = None  # where the default results folders are, if not under storage/
     folder: Path | None = None  # where the study's file is
 
 

@@ -1,7 +1,6 @@
-"""Tell the user's code, whose every edit counts, from libraries, which a name and a version identify."""
+"""Tell the user's code, whose every edit counts, from libraries, which are known by name."""
 
 import csv
-import importlib.metadata
 import importlib.util
 import os
 import site
@@ -10,16 +9,21 @@ import sysconfig
 from functools import cache
 from pathlib import Path
 
-_SUITE_CODE = ("rbench.suites", "rbench.linalg", "rbench.datasets")
-# An upgrade of these is announced but reruns nothing: every study would start again from scratch.
+_BUILT_IN = ("suites", "linalg", "datasets", "measures", "splits")
 BASE_LIBRARIES = ("numpy", "scipy", "numba")
+
+
+def is_built_in(module: str | None) -> bool:
+    """Whether a module holds rbench's own problems, methods and metrics, which have declared versions."""
+    top, _, rest = (module or "").partition(".")
+    return top == "rbench" and rest.partition(".")[0] in _BUILT_IN
 
 
 def is_user_module(name: str | None) -> bool:
     """Scripts, notebooks, files outside site-packages, packages installed from a folder or git, and suites."""
     top = (name or "builtins").partition(".")[0]
     if top == "rbench":
-        return f"{name}".startswith(_SUITE_CODE)
+        return is_built_in(name)
     if top == "__main__":
         return True
     if top in sys.modules:
@@ -45,12 +49,14 @@ def library_version(module: str) -> str:
     top = module.partition(".")[0]
     if top in sys.stdlib_module_names or top in (*BASE_LIBRARIES, "rbench", "llvmlite"):
         return ""
+    from importlib import metadata
+
     try:
-        return importlib.metadata.version(top)
-    except importlib.metadata.PackageNotFoundError:
+        return metadata.version(top)
+    except metadata.PackageNotFoundError:
         # The distribution has another name. Listing them all is slow, so it comes second.
-        names = importlib.metadata.packages_distributions().get(top, [])
-        return " ".join(sorted({importlib.metadata.version(name) for name in names}))
+        names = metadata.packages_distributions().get(top, [])
+        return " ".join(sorted({metadata.version(name) for name in names}))
 
 
 @cache

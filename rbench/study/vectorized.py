@@ -1,12 +1,12 @@
 """Which of a study's functions take a block of realizations at once."""
 
-import inspect
 from collections.abc import Mapping
 from contextlib import suppress
 
 from rbench.errors import InputError, did_you_mean
 from rbench.study import checks
 from rbench.study.model import Study
+from rbench.study.typed import signature
 
 MAX_BLOCK = 10_000_000
 
@@ -43,6 +43,6 @@ def _place(name: str, places: list[str]) -> str:
 
 def _takes_block(problem: object) -> bool:
     with suppress(TypeError, ValueError):
-        parameters = inspect.signature(problem).parameters.values()  # type: ignore[arg-type]
+        parameters = signature(problem).parameters.values()  # type: ignore[arg-type]
         return any(each.name == "block" or each.kind is each.VAR_KEYWORD for each in parameters)
     return True

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 import xarray as xr
 
+from rbench.store.faults import read_faults
 from rbench.store.reading import find
-from rbench.store.records import read_faults
 
 FAULTS = {
     "exception": (2, "1 / 0", "ZeroDivisionError"),

@@ -52,7 +52,7 @@ def test_any_order_of_growth_equals_a_fresh_run(project, seed):
 
 def test_reordering_and_shrinking_compute_and_lose_nothing(project, capsys):
     before = project.run("grid.df=[3,4]")
-    project.replace("toy.yaml", "grid: {n: [5, 20]}", "grid: {df: [4.0, 3], n: [20, 5]}")
+    project.replace("toy.yaml", "grid: {n: [5, 20]}", "grid: {df: [4, 3], n: [20, 5]}")
     after = project.run("~methods.mean", "+methods.mean._target_=numpy.mean")
     assert after.rmse.dims == ("estimator", "df", "n", "realization") and list(after.estimator) == [
         "median",
@@ -92,7 +92,7 @@ def test_a_changed_metric_keeps_its_old_values_apart(project, capsys):
     assert "\n0 cells to compute" in capsys.readouterr().out
     project.replace("toy.py", "abs(estimate - truth)", "[estimate, 1]")
     second = project.run("metrics.rmse.dims=[part]")
-    assert "Every method runs again to score rmse" in capsys.readouterr().out
+    assert "rmse is scored again: the code of error changed" in capsys.readouterr().out
     np.testing.assert_array_equal(abs(second.rmse.sel(part=0)), first.rmse)
     stored = xr.open_zarr(project.out / "results.zarr")
     (old,) = [name for name in stored.data_vars if name.startswith("rmse@")]
@@ -114,11 +114,19 @@ def test_another_problem_gets_another_folder_and_is_refused_an_explicit_one(proj
         project.run("seed=1", "problem.df=5", out=folder)
 
 
-def test_a_label_cannot_change_its_meaning(project):
-    project.replace("toy.yaml", "[5, 20]", "{values: {few: 5}}")
-    project.run()
-    with pytest.raises(rbench.InputError, match="'few' on the grid axis 'n' stood for something else"):
-        project.run("grid.n.values.few=6")
+def test_a_label_that_changes_its_meaning_reruns_its_own_cells_and_keeps_the_old(project, capsys):
+    project.replace("toy.yaml", "[5, 20]", "{values: {few: 5, many: 20}}")
+    first = project.run()
+    second = project.run("grid.n.values.few=6")
+    assert "\n60 cells to compute, 60 stored" in capsys.readouterr().out
+    assert same_times(first.sel(n=["many"]), second)
+    xr.testing.assert_equal(
+        second.rmse, project.run("grid.n.values.few=6", out=project.folder / "fresh").rmse
+    )
+    stored = rbench.load(project.out)
+    (old,) = [label for label in stored.estimator.values if label.startswith("mean@")]
+    np.testing.assert_array_equal(stored.rmse.sel(estimator=old), first.rmse.sel(estimator="mean"))
+    xr.testing.assert_equal(project.run(), first)
 
 
 @pytest.mark.parametrize("how", ["setting", "literal", "computed"])
@@ -138,14 +146,8 @@ def test_a_changed_input_file_is_never_mixed_in_and_a_log_is_no_input(project, h
     first = project.run()
     xr.testing.assert_equal(project.run(), first)
     project.write("gain.txt", "3")
-    if how == "computed":
-        with pytest.raises(rbench.InputError, match=r"gain\.txt, which has changed"):
-            project.run("realizations=40")
-    else:
-        second = project.run("realizations=40")
-        assert (second.rmse.sel(estimator="median") == 3).all() and same_times(
-            first.isel(estimator=[0]), second
-        )
+    second = project.run("realizations=40")
+    assert (second.rmse.sel(estimator="median") == 3).all() and same_times(first.isel(estimator=[0]), second)
 
 
 def test_a_new_file_in_a_listed_folder_is_noticed_also_through_a_shared_cache(project):
@@ -163,8 +165,7 @@ def test_a_new_file_in_a_listed_folder_is_noticed_also_through_a_shared_cache(pr
     words = ["methods.mean._target_=toy.first", "methods.median._target_=toy.second"]
     project.run(*words)
     project.write("parts/new.csv", "1")
-    with pytest.raises(rbench.InputError, match=r"methods\.median reads .*parts, which has changed"):
-        project.run(*words, "~methods.mean")
+    assert (project.run(*words, "~methods.mean").rmse == 1).all()
 
 
 def test_a_project_can_move_and_a_folder_may_be_named_like_a_setting(project, monkeypatch, tmp_path):

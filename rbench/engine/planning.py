@@ -1,0 +1,274 @@
+"""Everything before the first write: choose the folder, check what is stored, and try what is missing."""
+
+import copy
+import itertools
+import shutil
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from rich.filesize import decimal
+
+from rbench.engine.batches import Batch, Series
+from rbench.engine.checking import WITNESSED, Checker, witnessed_cells
+from rbench.engine.conditions import current_versions, note_conditions
+from rbench.engine.continuing import Continuation, OtherStudy, continue_from, same_study
+from rbench.engine.preparation import Prepared
+from rbench.engine.references import reference_curves
+from rbench.engine.reusing import reusable
+from rbench.engine.trial import trial
+from rbench.errors import InputError
+from rbench.store.arrays import RESULTS, bytes_needed
+from rbench.store.catalog import Catalog, empty_catalog
+from rbench.store.cells import Estimate, Result
+from rbench.store.estimates import Estimates
+from rbench.store.layout import read_catalog
+from rbench.store.matching import Match
+from rbench.store.progress import Progress, Tally
+from rbench.store.records import check_unclaimed
+from rbench.store.reuse import make_room_for
+from rbench.store.writer import make_room
+from rbench.study.inputs import setting_paths
+
+
+@dataclass
+class Plan:
+    """What a run is going to do in the folder `out`, whose catalog on disk is `stored`."""
+
+    prepared: Prepared
+    out: Path
+    stored: Catalog | None
+    catalog: Catalog
+    matches: list[Match]  # the cells to copy
+    reasons: list[str]  # why anything runs again
+    notes: list[str]
+    trial: list[Result] = field(default_factory=list)
+
+    @cached_property
+    def progress(self) -> Progress:
+        retry = self.prepared.options.retry
+        return Progress(self.out, self.catalog, retry=retry, matches=self.matches, is_new=self.stored is None)
+
+    @cached_property
+    def allowed(self) -> np.ndarray:
+        """Which (method, point) pairs this run is asked for."""
+        bound = self.prepared.bound
+        return np.repeat(
+            [[self.prepared.is_asked_for(name)] for name in bound.methods], bound.grid.size, axis=1
+        )
+
+    @cached_property
+    def tally(self) -> Tally:
+        return self.progress.tally(self.allowed)
+
+    @cached_property
+    def witnessed(self) -> dict[Series, list[int]]:
+        return witnessed_cells(self.progress.alike, self.catalog.realizations)
+
+    @cached_property
+    def estimate_extents(self) -> list[int]:
+        """For each method, how many realizations reach to its last stored estimate."""
+        is_used = self.stored is not None and self.prepared.options.estimates is not False
+        return [Estimates(self.out).extent(self.catalog.methods[row]) * is_used for row in self.catalog.rows]
+
+    def equip(self, batch: Batch) -> Batch:
+        """Add what a worker needs besides the cells."""
+        cells, prepared = batch.cells, self.prepared
+        estimates: dict[Series, dict[int, Estimate]] = {}
+        for method, (name, extent) in enumerate(
+            zip(prepared.bound.methods, self.estimate_extents, strict=True)
+        ):
+            if cells.start < extent:
+                points, record = (
+                    cells.points[cells.methods == method],
+                    self.catalog.methods[self.catalog.rows[method]],
+                )
+                keys = prepared.identities.estimate_keys(name)[points].tolist()
+                found: dict[int, dict[int, Estimate]] = {key: {} for key in keys}
+                for key, realization, estimate in Estimates(self.out).read(
+                    record, found, cells.start, cells.stop
+                ):
+                    found[key][realization] = estimate
+                estimates |= {
+                    (method, point): found[key] for point, key in zip(points.tolist(), keys, strict=True)
+                }
+        return replace(
+            batch,
+            timeout=prepared.options.timeout,
+            seeded=prepared.seeded,
+            witnessed=self.witnessed if cells.start < WITNESSED else {},
+            estimates=estimates,
+            keep_estimates=prepared.options.estimates,
+        )
+
+    def bytes_needed(self, samples: list[Result]) -> tuple[int, int]:
+        """For the values and for the estimates, whose sizes are taken from `samples`."""
+        to_do = self.tally.to_do.sum(axis=1)
+        cells, sizes = np.zeros((2, len(to_do)))
+        for result in samples:
+            np.add.at(cells, result.cells.methods, result.counts[0])
+            for (series, _), estimate in result.estimates.items():
+                sizes[result.cells.methods[series]] += len(estimate.content) + 80  # with its row in the table
+        return bytes_needed(self.catalog, to_do), int(to_do @ (sizes / np.maximum(cells, 1)))
+
+    def check_space(self, needed: int) -> None:
+        free = shutil.disk_usage(
+            next(folder for folder in (self.out, *self.out.parents) if folder.exists())
+        ).free
+        if needed > free:
+            raise InputError(
+                f"this run needs up to {decimal(needed)}, but the disk of {self.out} has {decimal(free)} free. "
+                "Ask for fewer realizations, or choose another `out`."
+            )
+
+
+def likely_folder(prepared: Prepared) -> Path:
+    """The results folder, as far as that can be told without computing. Refuse an `out` that is not the study's."""
+    if out := prepared.options.out:
+        try:
+            same_study(prepared, out, stored) if (stored := read_catalog(out)) else check_unclaimed(out)
+        except OtherStudy as difference:
+            raise _refusal(difference) from None
+    return out or next(iter(_candidates(prepared)), None) or _new_folder(prepared)
+
+
+def make_plan(prepared: Prepared, claim: Callable[[Path], list[str]], sure: int | None = None) -> Plan:
+    """`claim` is called before a folder is read. The first `sure` realizations will be needed whatever happens."""
+    while True:
+        written = set(prepared.inputs.written)
+        plan = _plan(prepared, claim, sure or prepared.bound.realizations)
+        if prepared.inputs.written == written:
+            return plan
+        # A file that a setting names has turned out to be a log or a cache, and so no part of an identity.
+        before = [function.identity.id for function in vars(prepared).pop("identities")]
+        if before == [function.identity.id for function in prepared.identities]:
+            return plan
+
+
+def _plan(prepared: Prepared, claim: Callable[[Path], list[str]], sure: int) -> Plan:
+    bound, identities, checker = prepared.bound, prepared.identities, Checker(prepared)
+    out, stored, own = _open_folder(prepared, checker, claim)
+    matches, notes = reusable(prepared, checker, out, own)
+    catalog = copy.deepcopy(own.catalog)  # the matches go on reading the arrays by their present names
+    rows = [
+        catalog.add_method(bound, *item) if row is None else row
+        for item, row in zip(identities.methods.items(), own.rows, strict=True)
+    ]
+    slots = [
+        catalog.add_output(bound, *item) if slot is None else slot
+        for item, slot in zip(identities.outputs.items(), own.slots, strict=True)
+    ]
+    catalog.choose_versions(bound, rows, slots)
+    for function, version in current_versions(prepared, catalog):
+        is_method = function.call.where.startswith("methods.")
+        catalog.add_keys(version, identities.estimate_keys(version.name) if is_method else function.keys)
+        version.reads = prepared.inputs.reads(function.files) | version.reads
+        version.draws_by_name |= "rng" in function.call.supplied
+    for match in matches:
+        make_room_for(catalog, match)
+    plan = Plan(prepared, out, stored, catalog, matches, own.reasons, _data_notes(prepared) + notes)
+    plan.check_space(plan.bytes_needed([])[0])
+    if None in own.slots and stored:
+        plan.reasons += _methods_that_run_again(plan, own)
+    plan.trial, warnings = trial(plan, sure)
+    plan.reasons += warnings
+    for result in plan.trial:
+        make_room(catalog, result)
+    for result in checker.results:
+        note_conditions(prepared, catalog, result, is_stored=False)
+    catalog.references = reference_curves(bound, catalog.own_labels)
+    return plan
+
+
+def _open_folder(
+    prepared: Prepared, checker: Checker, claim: Callable[[Path], list[str]]
+) -> tuple[Path, Catalog | None, Continuation]:
+    out, reasons = prepared.options.out, list[str]()
+    for folder in [likely_folder(prepared)] if out else _candidates(prepared):
+        if (folder / RESULTS).exists():
+            damage = claim(folder)
+            try:
+                if stored := read_catalog(folder):
+                    own = continue_from(prepared, checker, folder, stored)
+                    own.reasons[:0] = damage
+                    return folder, stored, own
+            except OtherStudy as difference:
+                if out:
+                    raise _refusal(difference) from None
+                reasons = reasons or [f"This starts a new folder beside {folder.name}: {difference}."]
+    for folder, catalog in [] if out or reasons else list(prepared.neighbours.items())[:1]:
+        try:
+            same_study(prepared, folder, catalog)
+        except OtherStudy as difference:
+            reasons = [f"This starts a new folder beside {folder.name}: {difference}."]
+    catalog = empty_catalog(prepared.identities.problem, prepared.bound)
+    catalog.choose_grid(prepared.bound)
+    rows, slots = (
+        [None for _ in functions] for functions in (prepared.bound.methods, prepared.bound.outputs)
+    )
+    return out or _new_folder(prepared), None, Continuation(catalog, rows, slots, reasons=reasons)  # type: ignore[arg-type]
+
+
+def _candidates(prepared: Prepared) -> list[Path]:
+    """The default folders that may hold this study. With `keep=[problem]`, its code may differ from theirs."""
+    identity, found = prepared.identities.problem.identity, []
+    for folder, catalog in prepared.neighbours.items():
+        old = catalog.problem.identity
+        if old.id == identity.id or (
+            (catalog.format1 or "problem" in prepared.options.keep)
+            and not identity.settings().changes_from(old.settings())
+        ):
+            try:
+                same_study(prepared, folder, catalog)
+                found.append(folder)
+            except OtherStudy:
+                continue
+    return sorted(found, key=lambda folder: prepared.neighbours[folder].problem.identity.id != identity.id)
+
+
+def _new_folder(prepared: Prepared) -> Path:
+    stem = prepared.identities.problem.identity.id[:12]
+    folders = (
+        prepared.storage / (f"{stem}-{number}" if number > 1 else stem) for number in itertools.count(1)
+    )
+    folder = next(folder for folder in folders if folder not in prepared.neighbours)
+    if not read_catalog(folder):  # which says why a store that is there cannot be read
+        check_unclaimed(folder)
+    return folder
+
+
+def _refusal(difference: OtherStudy) -> InputError:
+    return InputError(
+        f"`out` holds a different study: {difference}. Choose another `out`, or leave it unset."
+    )
+
+
+def _data_notes(prepared: Prepared) -> list[str]:
+    """Name the problem's files, so that a report shows which data it is about."""
+    contents = {
+        path.name: prepared.inputs.content(path)
+        for path in sorted(setting_paths(prepared.bound.problem.settings))
+    }
+    return [f"Data: {name} ({content[:8]})" for name, content in contents.items() if content]
+
+
+def _methods_that_run_again(plan: Plan, own: Continuation) -> list[str]:
+    """For a new metric, say which methods have no stored estimates, and why."""
+    new = ", ".join(
+        name for name, slot in zip(plan.prepared.bound.outputs, own.slots, strict=True) if slot is None
+    )
+    causes: dict[str, list[str]] = {}
+    for method, row in enumerate(own.rows):
+        if row is not None and plan.tally.to_do[method].any():
+            record, extent = plan.catalog.methods[row], plan.estimate_extents[method]
+            if record.unkept or not extent:
+                is_off = plan.prepared.options.estimates is False
+                cause = "this run has estimates=false" if is_off else record.unkept or "none are stored"
+                causes.setdefault(cause, []).append(record.name)
+    return [
+        f"{', '.join(names)} {'run' if names[1:] else 'runs'} again to score {new}, "
+        f"for want of stored estimates: {cause}."
+        for cause, names in causes.items()
+    ]

@@ -1,0 +1,88 @@
+"""Try each method before anything is written, so that a mistake in the study costs seconds."""
+
+import math
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from rbench import system
+from rbench.engine.batches import Batch
+from rbench.engine.checking import differences, observations
+from rbench.store.cells import Cells, Result
+from rbench.study.grid import Label
+
+if TYPE_CHECKING:
+    from rbench.engine.planning import Plan
+
+# The trial always tries the first grid point. These bound its time on the last point, and on the others.
+_LAST_POINT_SECONDS = 5.0
+_OTHER_POINTS_SECONDS = 0.3
+_REPEAT_SECONDS = 0.5
+_STACKED_REALIZATIONS = 8  # enough to see whether a vectorized function mixes them
+
+
+def trial(plan: Plan, sure: int) -> tuple[list[Result], list[str]]:
+    """Compute the first missing cells among the first `sure` realizations. Return them, and any warnings."""
+    cells, prepared = plan.progress.all, plan.prepared
+    first = plan.tally.first[cells.methods, cells.points]
+    cells, first = cells.series((first >= 0) & (first < sure)), first[(first >= 0) & (first < sure)]
+    lowest, highest = (
+        np.full(len(prepared.bound.methods), prepared.bound.grid.size),
+        np.zeros(len(prepared.bound.methods), int),
+    )
+    np.minimum.at(lowest, cells.methods, cells.points)
+    np.maximum.at(highest, cells.methods, cells.points)
+    is_first, is_last = (cells.points == end[cells.methods] for end in (lowest, highest))
+    # A worker for each core may need as much.
+    memory = system.available_memory() / 2 if prepared.bound.vectorized else math.inf
+    results: list[Result] = []
+    for chosen, seconds, is_end in (
+        (is_first, math.inf, True),
+        (is_last & ~is_first, _LAST_POINT_SECONDS, True),
+        (~is_last & ~is_first, _OTHER_POINTS_SECONDS, False),
+    ):
+        for start in np.unique(first[chosen]).tolist()[: None if is_end else 1]:
+            some = _first_cells(plan, cells.series(chosen & (first == start)), start, sure)
+            results += prepared.compute(plan.equip(Batch(some, seconds, trial=is_end, memory_limit=memory)))
+    return results, _unrepeatable(plan, results[0]) if results and 0 < results[
+        0
+    ].busy_seconds < _REPEAT_SECONDS else []
+
+
+def _first_cells(plan: Plan, cells: Cells, start: int, sure: int) -> Cells:
+    """One realization of a plain study, and the rest of a block where that is computed anyway."""
+    bound = plan.prepared.bound
+    if not bound.vectorized:
+        return plan.progress.wanted(cells.window(start, start + 1))
+    cells = cells.window(start, min((start // bound.block + 1) * bound.block, sure))
+    plain = {
+        call.where for call in (bound.problem, *(o.call for o in bound.outputs.values() if not o.count))
+    } - bound.vectorized
+    is_whole = np.array([not plain and call.where in bound.vectorized for call in bound.methods.values()])
+    return plan.progress.wanted(
+        cells.where(is_whole[cells.methods, None] | (np.arange(cells.shape[1]) < _STACKED_REALIZATIONS))
+    )
+
+
+def _unrepeatable(plan: Plan, first: Result) -> list[str]:
+    """Compute some cells again, and warn of the methods that answer differently."""
+    bound, labels = plan.prepared.bound, dict[str, list[Label]]()
+    cells = first.cells.window(first.cells.start, first.cells.start + 1)
+    before = dict(observations(replace(first, values=dict(first.values)), labels, 1))
+    timings = {("value", index) for index, metric in enumerate(bound.metrics.values()) if metric.timing}
+    timings |= {("value", index) for index in range(len(bound.metrics), len(bound.outputs))}
+    differing = set()
+    for again in plan.prepared.compute(plan.equip(Batch(cells))):
+        for cell, new in observations(again, labels):
+            if (
+                cell in before
+                and differences(replace(before[cell], data=None, estimate=None), replace(new, data={}))
+                - timings
+            ):
+                differing.add(cell[0])
+    names = ", ".join(name for method, name in enumerate(bound.methods) if method in differing)
+    return [
+        f"The same cell gave two different results for {names}, so this study cannot be reproduced. Draw "
+        "random numbers from `rng`, keep no state between calls, and give measured times `timing: true`."
+    ] * bool(names)
