@@ -1,6 +1,8 @@
 import shutil
 import subprocess
 import sys
+from concurrent.futures import as_completed
+from contextlib import closing
 
 import psutil
 import pytest
@@ -9,6 +11,7 @@ from distributed import Client, LocalCluster, Security
 
 import rbench
 from rbench.engine.clusters import make_cluster
+from rbench.engine.clusters.dask_link import DaskLink
 from rbench.engine.preparation import prepare
 from rbench.study.loading import load_study
 
@@ -64,6 +67,22 @@ def test_code_reaches_remote_workers_that_cannot_see_it(slow, client, tmp_path, 
     xr.testing.assert_equal(remote.rmse, serial.rmse)
     assert len(set(remote.pid.values.flat)) > 1 and not slow.folder.exists()
     assert client.submit(sum, [1, 2]).result() == 3
+
+
+def test_results_stay_on_the_workers_until_the_driver_has_room(client, wait_until):
+    with closing(DaskLink(client, "pool", None)) as link:
+        client.unregister_worker_plugin("pool")  # without its pool, a worker hands each batch back
+        futures = [link.submit(number) for number in range(40)]
+        wait_until(lambda: link.batches == 16 and sum(map(len, client.has_what().values())) == 24)
+        assert sum(future.done() for future in futures) == 16
+        assert sorted(future.result()[1] for future in as_completed(futures, 60)) == [[n] for n in range(40)]
+
+
+def test_a_short_local_run_does_not_import_dasks_scheduler(project):
+    script = (
+        "import rbench, sys; rbench.run('toy.yaml', report=False); assert 'distributed' not in sys.modules"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 def test_a_remote_worker_of_another_version_is_refused(slow, client):

@@ -20,7 +20,7 @@ class Link(Protocol):
     """One study's way to the processes that compute."""
 
     def submit(self, batch: Batch) -> Future[Any]:
-        """Start a batch. The future gives what `run_batch` returns."""
+        """Start a batch. The future gives what `run_batch` returns. Read each one: only a few can wait unread."""
 
     def cores(self) -> int:
         """How many batches can run at once now."""
