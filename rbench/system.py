@@ -5,7 +5,7 @@ import faulthandler
 import io
 import math
 import os
-import select
+import selectors
 import signal
 import sys
 import time
@@ -16,7 +16,6 @@ from functools import cache
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from pathlib import Path
-    from typing import TextIO
 
 #: The signals that ask a program to stop, apart from Ctrl-C.
 STOP_SIGNALS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, name)]
@@ -117,16 +116,10 @@ def prepare_streams() -> None:
             stream.reconfigure(encoding="utf-8" if recode else None, errors="backslashreplace")
 
 
-def lost_its_reader(stream: TextIO, error: OSError) -> bool:
-    """Whether `error` says that `stream` is a pipe whose other end has closed."""
-    if sys.platform == "win32":
-        return error.errno in (errno.EPIPE, errno.EINVAL) and error.filename is None and not stream.isatty()
-    else:
-        poller = select.poll()
-        with suppress(OSError):  # a stream in memory has no descriptor
-            poller.register(stream, select.POLLOUT)
-        closed = any(events & (select.POLLERR | select.POLLHUP) for _, events in poller.poll(0))
-        return error.errno == errno.EPIPE and closed
+def is_closed_pipe(error: OSError) -> bool:
+    """Whether a write failed because its reader has left. Windows calls that an invalid argument."""
+    invalid = sys.platform == "win32" and error.errno == errno.EINVAL and error.filename is None
+    return error.errno == errno.EPIPE or (invalid and not sys.stdout.isatty())
 
 
 def scratch_folder() -> str | None:
@@ -283,9 +276,10 @@ else:
                 self._socket.sendall(part)
 
         def poll(self, seconds: float) -> bool:
-            poller = select.poll()
-            poller.register(self._socket, select.POLLIN)
-            return bool(poller.poll(1000 * seconds))
+            # Some builds for macOS lack poll, and select fails on Linux with many files open.
+            with getattr(selectors, "PollSelector", selectors.SelectSelector)() as selector:
+                selector.register(self._socket, selectors.EVENT_READ)
+                return bool(selector.select(seconds))
 
         def recv_bytes(self) -> bytes:
             return self._read(int.from_bytes(self._read(8)))
