@@ -20,7 +20,6 @@ figures:
     where: {n: 16}
     letters: true
     size: [3.5, 2]
-    ylim: [0, 1]
 
 tables:
   sizes:

@@ -21,6 +21,7 @@ from matplotlib.ticker import Formatter, Locator, NullFormatter
 from PIL import Image
 
 from rbench.errors import InputError
+from rbench.report.embedding import without_shaping_tables
 from rbench.report.figure_specs import INSIDE
 from rbench.report.layout import INCH, SLANT, Arranger, Frame, Layout
 from rbench.report.panels import Plot
@@ -84,8 +85,9 @@ def render(layout: Layout) -> tuple[bytes, bytes]:
         figure.set_layout_engine(None)  # else saving would draw twice
         png, pdf = io.BytesIO(), io.BytesIO()
         image = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
-        image.save(png, "png", dpi=(dpi, dpi), compress_level=2)
-        figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
+        image.save(png, "png", dpi=(dpi, dpi), compress_level=1)
+        with without_shaping_tables():
+            figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
     return png.getvalue(), pdf.getvalue()
 
 
@@ -135,12 +137,16 @@ def draw(layout: Layout, figure: Figure) -> Figure:
     for one, frame in zip(axes, layout.frames, strict=True) if not pictures else ():
         one.set_position(tuple(np.divide(frame.box, layout.size * 2)))
         one.set_in_layout(True)
+        if figure.get_layout_engine() is None:  # else matplotlib measures all ticks again at each drawing
+            one.xaxis.set_label_coords(0.5, -frame.x.depth / frame.box[3])
+            one.yaxis.set_label_coords(-frame.y.depth / frame.box[2], 0.5)
     _fill(layout, axes)
     if legend := layout.legend:
         handles, labels = zip(*_legend_entries(layout), strict=True)
         place: Any = legend.place
         if place in INSIDE:
-            axes[legend.frame].legend(handles, labels, loc=place, ncols=legend.columns)
+            backing = {} if matplotlib.rcParams["legend.frameon"] else {"frameon": True, "edgecolor": "none"}
+            axes[legend.frame].legend(handles, labels, loc=place, ncols=legend.columns, **backing)
         else:
             figure.legend(handles, labels, loc=_OUTSIDE[place], ncols=legend.columns, borderaxespad=0)
     return figure

@@ -184,6 +184,7 @@ class Arranger:
         x = self._numbers(panel, length) if panel.xticks is None else self._categories(panel.xticks, length)
         x = replace(x, label=self.type.wrapped(xlabel, self.sizes["label"], length + 8))
         y = replace(y, label=self.type.wrapped(ylabel, self.sizes["label"], rise + 8))
+        x, y = self._with_depth(x, "x", self._tick_depth(x)), self._with_depth(y, "y", self._widest(y.ticks))
         title = self._title(number, panel, self.cell[0] if spec.kind == "image" else length + 14)
         frame = Frame(panel=panel, row=row, column=column, title=title, x=x, y=y)
         self._add_guides(frame)
@@ -331,14 +332,17 @@ class Arranger:
         angle = math.radians(SLANT * x.slanted)
         return tallest * math.cos(angle) + (self._widest(x.ticks) * math.sin(angle) if x.slanted else 0)
 
+    def _with_depth(self, scale: Scale, side: str, labels: float) -> Scale:
+        rc = self.rc
+        marks = (
+            rc[f"{side}tick.major.size"] * (rc[f"{side}tick.direction"] != "in") + rc[f"{side}tick.major.pad"]
+        )
+        return replace(scale, depth=marks + labels + rc["axes.labelpad"] * bool(scale.label))
+
     def _margins(self, frame: Frame) -> list[float]:
         """The room that a panel's text needs on its left, bottom, right and top."""
         rc, x, y = self.rc, frame.x, frame.y
-        sides = []
-        for name, scale, depth in (("y", y, self._widest(y.ticks)), ("x", x, self._tick_depth(x))):
-            outside = rc[f"{name}tick.major.size"] * (rc[f"{name}tick.direction"] != "in")
-            label = height(scale.label, self.sizes["label"]) + rc["axes.labelpad"] * bool(scale.label)
-            sides.append(outside + rc[f"{name}tick.major.pad"] + depth + label)
+        sides = [scale.depth + height(scale.label, self.sizes["label"]) for scale in (y, x)]
         left, right, length = sides[0], 1.0, 0.9 * (self.cell[0] - sides[0])
         for at, text in x.ticks.items():
             wide, share = self._widest({at: text}), float(x.share(at))
@@ -355,6 +359,12 @@ class Arranger:
 
     def _placed(self, frames: list[Frame], legend: Legend | None, width: float, tall: float) -> list[Frame]:
         """Give all panels one size, in line with each other."""
+        depths = [
+            max((one.y.depth for one in frames if one.column == n), default=0) for n in range(self.across)
+        ]
+        frames = [
+            replace(one, y=replace(one.y, depth=depths[one.column])) for one in frames
+        ]  # labels in line
         margins = np.zeros((self.down, self.across, 4))
         for frame in frames:
             margins[frame.row, frame.column] = self._margins(frame)

@@ -93,7 +93,8 @@ def _wrapped(options: Iterable[str], indent: int) -> list[str]:
 
 
 def _font(size: float) -> str:
-    return rf"font=\fontsize{{{size:.3g}}}{{{LEADING * size:.3g}}}\selectfont"
+    """In whole points, as not every font of TeX has other sizes."""
+    return rf"font=\fontsize{{{size:.0f}}}{{{LEADING * size:.0f}}}\selectfont"
 
 
 def _text(label: str, align: str = "") -> str:
@@ -114,8 +115,10 @@ def _look(look: Look, colours: dict[str, str]) -> str:
         options.append(f"dash pattern={' '.join(lengths)}")
     if look.marker != "none":
         mark, turn, size = _MARKS[look.marker]
-        own = ["solid", f"line width={1.5 if look.marker in 'PX' else 0.7}pt"]
-        own += [f"rotate={turn}"] * bool(turn) + [f"fill={colours[look.markerfacecolor or look.color]}"]
+        own = ["solid", *["line width=1.5pt"] * (look.marker in "PX")]
+        own += [f"rotate={turn}"] * bool(turn) + [
+            f"fill={colours[fill]}" for fill in filter(None, [look.markerfacecolor])
+        ]
         options += [
             f"mark={mark}",
             f"mark size={size * look.markersize / 2:.2g}pt",
@@ -173,7 +176,10 @@ def _scale_options(side: str, scale: Scale, layout: Layout) -> Iterator[str]:
         yield f"{side}label={_text(scale.label)}"
     yield f"{side}tick={{{','.join(f'{at:.10g}' for at in ticks)}}}" if ticks else rf"{side}tick=\empty"
     yield f"{side}ticklabels={{{','.join(map(_text, ticks.values()))}}}"
-    if minor := scale.minor_values(low, high):
+    minor = scale.minor_values(low, high)
+    if minor and not (
+        len(ticks) > 1 and np.allclose(np.diff(np.log10([*ticks])), 1)
+    ):  # else pgfplots adds them
         yield f"minor {side}tick={{{','.join(f'{at:g}' for at in minor)}}}"
     if scale.slanted:
         yield f"{side}ticklabel style={{rotate={SLANT}, anchor=north east, inner sep=1pt}}"
@@ -225,7 +231,7 @@ def _legend_options(frame: Frame, layout: Layout) -> Iterator[str]:
     if place in INSIDE:
         across, up = INSIDE[place]
         anchor = f"{['south', '', 'north'][int(2 * up)]} {['west', '', 'east'][int(2 * across)]}".strip()
-        at = f"at={{({0.02 + 0.96 * across:g},{0.02 + 0.96 * up:g})}}, anchor={anchor}"
+        at = f"at={{({0.03 + 0.94 * across:g},{0.03 + 0.94 * up:g})}}, anchor={anchor}"
     else:  # from the figure's left edge and bottom
         across, up, anchor = {
             "below": (0.5, 0, "south"),
@@ -236,7 +242,8 @@ def _legend_options(frame: Frame, layout: Layout) -> Iterator[str]:
         across -= frame.column / layout.grid[1]
         at = rf"at={{(0,0)}}, xshift={across:.4g}*\figurewidth-{left:.1f}bp, ".replace("--", "+")
         at += f"yshift={up * tall - bottom:.1f}bp, anchor={anchor}"
-    box = "draw=black!20" if layout.typesetter.rc["legend.frameon"] else "draw=none, fill=none"
+    box = "draw=black!20" if layout.typesetter.rc["legend.frameon"] else "draw=none"
+    box += ", fill opacity=0.8, text opacity=1" if place in INSIDE else ", fill=none"
     yield f"legend style={{{at}}}"
     yield f"legend style={{{box}, {_font(layout.font_sizes['legend'])}}}"
     yield "legend style={inner sep=1pt, nodes={inner ysep=1pt, inner xsep=3pt}}"

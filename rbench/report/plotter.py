@@ -1,5 +1,6 @@
 """Turns the declaration of a figure into panels of numbers."""
 
+import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from typing import Any, Literal
@@ -12,7 +13,7 @@ from rbench.errors import did_you_mean
 from rbench.report.figure_specs import FigureSpec
 from rbench.report.labels import Names, joined
 from rbench.report.panels import MOST_PANELS, Facets, Guide, Panel, Plot, at, is_numeric, labels_of, product
-from rbench.report.statistics import Statistics, missing
+from rbench.report.statistics import Statistics, missing, narrowed
 
 MOST_CURVES = 60
 _COUNTS = ("share", "count", "failed")
@@ -44,8 +45,14 @@ class Plotter(ABC):
             raise Absent("It has no values yet")
         if self.remarks:
             self.notes.append("Realizations that gave no result are left out. Percentages say how many.")
-        # Gaps keep the rows and columns of a grid aligned.
-        return Plot(self.spec, panels if facets.across else drawn, facets.across, self.notes + facets.notes)
+        if facets.across:  # gaps keep the columns of a grid aligned
+            drawn = [
+                panel
+                for row in itertools.batched(panels, facets.across, strict=False)
+                if not all(one.empty for one in row)
+                for panel in row
+            ]
+        return Plot(self.spec, drawn, facets.across, self.notes + facets.notes)
 
     def _remark_on_missing(self, summaries: list[dict[str, xr.DataArray]]) -> None:
         """Leaving results out may flatter a method, and a figure travels without the page that says so."""
@@ -77,7 +84,7 @@ class Plotter(ABC):
         summary = self.statistics.summary(metric)
         if not summary["count"].any():
             return {}
-        return {name: self._select(summary[name]) for name in ("value", "low", "high", *_COUNTS)}
+        return narrowed({name: summary[name] for name in ("value", "low", "high", *_COUNTS)}, self._select)
 
     def _all_statistics(self) -> dict[str, dict[str, xr.DataArray]]:
         found = {metric: part for metric in self.spec.variables if (part := self._statistics(metric))}

@@ -24,6 +24,7 @@ class Scale:
     fixed: dict[float, str] | None = None  # ticks that the data or the user gave
     slanted: bool = False
     grid: bool = True
+    depth: float = 0  # in points, from the axis past its ticks to its label
 
     @property
     def ticks(self) -> dict[float, str]:
@@ -53,6 +54,8 @@ class Scale:
         if not self.log or self.fixed is not None or not 3 * low < high < low * 10.0**self.most_ticks:
             return []
         labelled = self.tick_values(low, high)
+        if len(labelled) > 1 and labelled[1] < 6 * labelled[0]:  # there are labelled ones between the decades
+            return []
         return [at for at in _multiples(low, high, range(1, 10)) if low <= at <= high and at not in labelled]
 
     @np.errstate(all="ignore")

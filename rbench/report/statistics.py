@@ -1,9 +1,11 @@
 """The numbers behind figures and tables, each worked out when it is first needed."""
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+import xarray as xr
 
 from rbench.analysis.entries import Entry, baseline_of, entries_of
 from rbench.analysis.ranking import Board, board_of
@@ -70,6 +72,16 @@ class Statistics:
         for axis in where.keys() & values.keys():
             positions(axis, [values[axis]], where[axis], strict=False)
         return values
+
+
+def narrowed(summary: Summary, choose: Callable[[xr.DataArray], xr.DataArray]) -> Summary:
+    """Make one selection of all statistics. They have one layout, so xarray need only index once."""
+    layout = next(iter(summary.values()))
+    places = choose(layout.copy(deep=False, data=np.arange(layout.size).reshape(layout.shape)))
+    return {
+        name: places.copy(deep=False, data=array.values.ravel()[places.values])
+        for name, array in summary.items()
+    }
 
 
 def missing(share: np.ndarray, failed: np.ndarray | None = None) -> str:

@@ -18,7 +18,7 @@ from rbench.report.labels import Names, joined
 from rbench.report.leaderboards import SHARE_NOTE
 from rbench.report.numbers import ERROR_NOTES, upper_bound, with_error, with_interval
 from rbench.report.panels import labels_of, product
-from rbench.report.statistics import Statistics
+from rbench.report.statistics import Statistics, narrowed
 from rbench.report.table_specs import Errors, NumberForm, TableSpec
 from rbench.report.tables import MISSES, MOST_ROWS, Cell, Span, Table
 from rbench.report.wording import NONE, bounded, percent
@@ -47,16 +47,15 @@ def points_table(statistics: Statistics, metric: str, title: str, errors: Errors
     board = statistics.board(metric)
     if len(board.points) < 2 or not board.columns["count"].any():
         return None
-    best = [board.entries[index] for index in sorted(board.overall().index[:MOST_ENTRIES])]
+    best = [board.entries[index] for index in board.overall().index[:MOST_ENTRIES]]
     spec = TableSpec(
         name="points",
         forms={metric: NumberForm(errors=errors)},
         rows=list(board.points),
         columns=["estimator", *statistics.info.method_axes],
-        methods=list(dict.fromkeys(entry.method for entry in best)),
     )
-    table = _Values(statistics, spec, MOST_ENTRIES).tabulate().table
-    more = [f"The best of {len(board.entries):,} entries; comparisons.csv has all."] * (
+    table = _Values(statistics, spec, {entry.label for entry in best}).tabulate().table
+    more = [f"The best {len(best)} of {len(board.entries):,} entries; comparisons.csv has all."] * (
         len(best) < len(board.entries)
     )
     return replace(table, title=title + " at each grid point", notes=table.notes + more)
@@ -65,8 +64,9 @@ def points_table(statistics: Statistics, metric: str, title: str, errors: Errors
 class _Values:
     """Lays out arrays of statistics, one set for each metric, over (estimator, *axes)."""
 
-    def __init__(self, statistics: Statistics, spec: TableSpec, most_columns: int = MOST_COLUMNS) -> None:
-        self.statistics, self.spec, self.most_columns = statistics, spec, most_columns
+    def __init__(self, statistics: Statistics, spec: TableSpec, entries: set[str] | None = None) -> None:
+        """`entries` are the labels of the only ones of the leaderboard to show."""
+        self.statistics, self.spec, self.entries = statistics, spec, entries
         self.info, self.names = statistics.info, Names(statistics.info)
         self.methods, self.notes = statistics.methods(spec.methods)
         self.selected = statistics.selected(spec.where)
@@ -80,11 +80,12 @@ class _Values:
             if not {*own} & {*spec.rows, *spec.columns, *spec.where}:
                 summary = self._spread(self.statistics.board(metric))
                 self.notes += ["Averaged over " + joined(" and ", map(self.names, own)) + "."] * bool(own)
-            arrays[metric] = {
-                name: select(array.sel(estimator=self.methods), spec.where, strict=False)
-                for name, array in summary.items()
-            }
+            arrays[metric] = narrowed(summary, self._select)
         return arrays
+
+    def _select(self, array: xr.DataArray) -> xr.DataArray:
+        array = array.sel(estimator=self.methods).transpose(*self.statistics.reader.dims, ...)
+        return select(array, self.spec.where, strict=False)
 
     def _spread(self, board: Board) -> Summary:
         """Put a leaderboard's columns on the grid."""
@@ -98,6 +99,8 @@ class _Values:
             name: np.full(shape, np.nan) for name in (*_NUMBERS, *_COMPARED, "failed", "dominated", "misses")
         }
         for index, entry in enumerate(board.entries):
+            if self.entries is not None and entry.label not in self.entries:
+                continue
             own = {"estimator": entry.method} | entry.settings
             key = tuple(coords[dim].index(own[dim]) if dim in own else slice(None) for dim in order)
             for name, array in arrays.items():
@@ -108,7 +111,7 @@ class _Values:
         if len(board.entries) < 2:
             arrays["place"][:] = np.nan
         layout = xr.DataArray(arrays["value"], {dim: coords[dim] for dim in order}, order)
-        return {name: layout.copy(data=array).transpose(*reader.dims) for name, array in arrays.items()}
+        return {name: layout.copy(deep=False, data=array) for name, array in arrays.items()}
 
     def _sides(self, labels: dict[str, list[Any]]) -> tuple[list[str], list[str]]:
         """The dimensions of the rows and the columns. Those that the declaration leaves out go where they fit."""
@@ -131,7 +134,7 @@ class _Values:
         rows, columns = self._sides(labels)
         fixed = {dim: values[0] for dim, values in labels.items() if dim not in rows + columns}
         down = self._lines({dim: labels[dim] for dim in rows}, MOST_ROWS, "rows")
-        across = self._lines({dim: labels[dim] for dim in columns}, self.most_columns, "columns")
+        across = self._lines({dim: labels[dim] for dim in columns}, MOST_COLUMNS, "columns")
         if not down or not across:
             raise Absent("It has no values yet")
         find = {metric: _Lookup(summary) for metric, summary in self.arrays.items()}

@@ -15,6 +15,7 @@ from rbench.report.labels import Label, joined, parts_of
 
 LEADING = 1.2  # the height of a line, in font sizes
 _USUAL_FONT = "DejaVu Sans"  # comes with matplotlib
+_SIZE = 8  # at which text is measured
 _SIGNS = "\N{MINUS SIGN}\N{MULTIPLICATION SIGN}"
 _REFERENCE = re.compile(r"\\[a-zA-Z]*(cite|ref)[a-zA-Z]*\b")  # only the paper can resolve these
 _RUNNING_TEXT = {"~": " ", "\\ ": " ", "\\,": "\N{THIN SPACE}", "---": "—", "--": "\N{EN DASH}", "\\$": "\\$"}
@@ -39,6 +40,7 @@ class Typesetter:
             self._add_fonts()
         self.rc: dict[Any, Any] = rc | {"font.family": self.families, "text.usetex": self.usetex}
         self._written: dict[object, str] = {}
+        self._widths: dict[object, float] = {}
 
     def _latex_works(self, characters: str) -> bool:
         if r"\unicodetext" not in tex.latex(characters) and self._can_set("lp", "TeX"):
@@ -109,13 +111,18 @@ class Typesetter:
 
     def width(self, label: str, size: float) -> float:
         """The widest line, with room for any citation that the paper adds."""
-        font, widest = FontProperties(family=self.families, size=size), 0.0
+        if (parts := parts_of(label)) not in self._widths:
+            self._widths[parts] = self._width_in_font_sizes(label)
+        return size * self._widths[parts]
+
+    def _width_in_font_sizes(self, label: str) -> float:
+        font, widest = FontProperties(family=self.families, size=_SIZE), 0.0
         for line in lines_of(label):
             if text := self(line):
                 mode: bool | Literal["TeX"] = "TeX" if self.usetex else _has_formula(text)
                 cited = sum(len(_REFERENCE.findall(formula or "")) for _, formula in parts_of(line))
                 width = text_to_path.get_text_width_height_descent(text, font, mode)[0]
-                widest = max(widest, width + 1.5 * size * cited)
+                widest = max(widest, width / _SIZE + 1.5 * cited)
         return widest
 
     def wrapped(self, label: str, size: float, room: float) -> str:
@@ -124,14 +131,20 @@ class Typesetter:
             return label
         lines: list[str] = []
         for paragraph in lines_of(label):
-            first, *rest = _split(paragraph, " ")
-            lines.append(first)
-            for word in rest:
-                if self.width(longer := joined(" ", [lines[-1], word]), size) <= room:
-                    lines[-1] = longer
-                else:
-                    lines.append(word)
+            by_words, by_phrases = (self._filled(paragraph, size, room, at) for at in (" ", ", "))
+            fits = all(self.width(line, size) <= room for line in by_phrases)
+            lines += by_phrases if fits and len(by_phrases) == len(by_words) else by_words
         return joined("\n", lines)
+
+    def _filled(self, paragraph: str, size: float, room: float, at: str) -> list[str]:
+        first, *rest = _split(paragraph, at)
+        lines = [first]
+        for word in rest:
+            if self.width(longer := joined(at, [lines[-1], word]), size) <= room:
+                lines[-1] = longer
+            else:
+                lines[-1:] = joined("", [lines[-1], at.strip()]), word
+        return lines
 
 
 def height(label: str, size: float) -> float:

@@ -6,11 +6,13 @@ import os
 import re
 import shutil
 import subprocess
+import zlib
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
 import pytest
+from fontTools.ttLib import TTFont
 from markdown_it import MarkdownIt
 from PIL import Image
 from rich.console import Console
@@ -77,6 +79,15 @@ def test_latex_tables_compile(written, tmp_path):
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, errors="replace", timeout=120)
     assert done.returncode == 0, done.stdout
     assert r"a\_b \& \textless{}c\textgreater{}" in (written.folder / "leaderboard_error.tex").read_text()
+
+
+def test_embedded_fonts_have_their_glyphs_and_no_shaping_tables(written):
+    """If this fails, matplotlib no longer loads fonts by the function that embedding.py wraps."""
+    streams = re.findall(
+        rb"/Length1 .*?stream\n(.*?)\nendstream", (written.folder / "trace.pdf").read_bytes(), re.S
+    )
+    font = TTFont(io.BytesIO(zlib.decompress(streams[0])))
+    assert "E" in font.getGlyphOrder() and not {"GPOS", "GSUB"} & set(font.keys())
 
 
 def test_figures_have_a_journals_width_and_fonts(written):
