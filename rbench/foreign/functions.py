@@ -109,7 +109,7 @@ class ForeignFunction:
         if header.takes_more:
             parameters.append(_Parameter("(more)", inspect.Parameter.VAR_POSITIONAL))
             parameters.append(_Parameter("(settings)", inspect.Parameter.VAR_KEYWORD))
-        return inspect.Signature(parameters)
+        return _Signature(parameters)
 
     def __call__(self, /, *arguments: Any, **settings: Any) -> Any:
         start, setup_seconds, seconds = perf_counter(), OVERHEAD.setup_seconds, 0.0
@@ -245,6 +245,11 @@ class _Parameter(inspect.Parameter):
     def replace(self, **changes: Any) -> _Parameter:
         own = {"name": self.name, "kind": self.kind, "default": self.default, "annotation": self.annotation}
         return _Parameter(**own | changes)
+
+
+class _Signature(inspect.Signature):
+    def format(self, **_: Any) -> str:  # type: ignore[override]
+        return f"({', '.join(map(str, self.parameters.values()))})"
 
 
 class _File(Path):

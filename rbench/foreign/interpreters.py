@@ -153,6 +153,7 @@ class Interpreter:
             "packages": program.packages,
             "required": program.required,
             "persistent": program.persistent,
+            "keeps_path": program.keeps_path,
         }
         with self._closed_if_interrupted():
             reply = self.ask(lambda writer: writer.write_list([0, request]))

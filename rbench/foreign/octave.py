@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import takewhile
 from pathlib import Path
 
 from rbench.errors import InputError
@@ -33,12 +34,17 @@ def read(file: Path, name: str | None) -> tuple[Program, Header, dict[str, str]]
         )
     if not re.fullmatch(r"[A-Za-z_]\w*", file.stem, re.ASCII):
         raise InputError(f"Octave cannot call {file.name}. Name the file with letters, digits and _ only.")
-    header = _header(file, lines_of(read_text(file)))
+    lines = lines_of(read_text(file))
+    header = _header(file, lines)
     survey = max((_OctaveSurvey(file, home) for home in homes(file)), key=Survey.fit)
     is_flat = all(path.parent == survey.home and travels for path, travels in survey.digests)
     alone = not is_flat or bool(survey.words & _LASTING)
     program = replace(
-        survey.program("Octave", file.stem), alone=alone, persistent=tuple(sorted(survey.persistent))
+        survey.program("Octave", file.stem),
+        alone=alone,
+        persistent=tuple(sorted(survey.persistent)),
+        # Putting the path back takes tens of milliseconds, and loading a package again takes hundreds.
+        keeps_path=bool(survey.packages) or survey.path_lines == _opening_path_lines(lines, header),
     )
     return program, header, survey.named_digests()
 
@@ -99,12 +105,20 @@ def _header(file: Path, lines: list[Line]) -> Header:
     )
 
 
+def _opening_path_lines(lines: list[Line], header: Header) -> int:
+    """How many lines set the path before the function branches or uses an argument: so, alike in every call."""
+    ends = {"if", "switch", "for", "while", "try", "function", "varargin", *header.parameters}
+    opening = takewhile(lambda line: not line.words & ends, lines[1:])
+    return sum(bool(line.words & _SETS_THE_PATH) for line in opening)
+
+
 class _OctaveSurvey(Survey):
     """Follows every name in the code that is also a file's, in a folder where Octave would look."""
 
     def __init__(self, file: Path, home: Path) -> None:
         super().__init__(file, home)
         self.persistent: set[str] = set()
+        self.path_lines = 0
         self._searched: set[Found] = set()
         self._by_name: dict[str, list[Found]] = defaultdict(list)
         self._takes_all = False
@@ -145,6 +159,7 @@ class _OctaveSurvey(Survey):
         own = Found(found.path.parent, found.travels)
         bases = [own, Found(self.home, True)]
         for line in lines:
+            self.path_lines += bool(line.words & _SETS_THE_PATH)
             self._takes_all |= bool(_BY_COMPUTED_NAME.search(line.code))
             if "pkg" in line.words and "load" in line.strings:
                 for name in line.strings[line.strings.index("load") + 1 :]:

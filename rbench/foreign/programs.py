@@ -30,6 +30,7 @@ class Program:
     required: tuple[str, ...]  # the packages that it cannot do without
     attached: tuple[str, ...] = ()  # those that it puts on R's search path, in that order
     persistent: tuple[str, ...] = ()  # the Octave functions that keep variables between calls, or "*"
+    keeps_path: bool = False  # Octave's search path is not put back after a call
     alone: bool = False  # it changes the interpreter in ways that another function would notice
 
     @cached_property

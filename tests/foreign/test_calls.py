@@ -144,7 +144,8 @@ LEAKY = {
               [~, folder] = fileparts(pwd());
               seen = {isempty(g), isempty(p), counter(), hidden(), inner(), folder, evalin('base', 'exist("b")'), ...
                       exist('extra'), warning('query', 'a:b').state, rand(), randn(), randg(2)};
-              g = p = 1; assignin('base', 'b', 1); addpath([pwd '/lib']); extra(); cd lib; warning('off', 'a:b');
+              g = p = 1; assignin('base', 'b', 1);
+              if true, addpath([pwd '/lib']); end; extra(); cd lib; warning('off', 'a:b');
               rand('seed', 1); randn('seed', 1);
             end
             function n = inner()
@@ -159,11 +160,12 @@ LEAKY = {
         "leaky.R": """
             total <- 0
             cache <- new.env()
+            box <- setRefClass("Box", fields = list(n = "numeric"))$new(n = 0)
             counter <- local({ n <- 0; function() n <<- n + 1 })
             leaky <- function(x) {
-              seen <- list(total, exists("made"), length(cache), counter(), basename(getwd()), getOption("digits"),
-                           is.null(getOption("mine")), RNGkind()[1], runif(1), rnorm(1))
-              total <<- 5; made <<- 1; cache$a <- 1; setwd(".."); options(digits = 3, mine = 1)
+              seen <- list(total, box$n, exists("made"), length(cache), counter(), basename(getwd()),
+                           getOption("digits"), is.null(getOption("mine")), RNGkind()[1], runif(1), rnorm(1))
+              total <<- 5; box$n <- 1; made <<- 1; cache$a <- 1; setwd(".."); options(digits = 3, mine = 1)
               set.seed(1, "Wichmann-Hill", "Box-Muller")
               seen
             }

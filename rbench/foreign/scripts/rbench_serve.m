@@ -103,8 +103,7 @@ function tidy (program)
   if (! strcmp (pwd (), program.home))
     cd (program.home);
   end
-  % A package takes too long to load for every call. Such a program has an interpreter to itself.
-  if (isempty (program.packages) && ! strcmp (path (), program.path))
+  if (! program.keeps_path && ! strcmp (path (), program.path))
     added = setdiff (strsplit (path (), pathsep ()), strsplit (program.path, pathsep ()));
     if (! isempty (added))
       rmpath (added{:});

@@ -99,12 +99,15 @@ snapshot <- function() {
   found <- list()
   visit <- function(value) {
     if (is.function(value)) value <- environment(value)
+    if (isS4(value) && is.environment(value)) value <- as.environment(value)
     if (is.list(value)) for (item in unclass(value)) if (!missing(item)) visit(item)
     is_own <- is.environment(value) && (identical(value, globalenv()) || !nzchar(environmentName(value)))
     if (!is_own || any(vapply(found, function(seen) identical(seen$place, value), NA))) return()
     variables <- tryCatch(as.list.environment(value, all.names = TRUE), error = function(problem) NULL)
     if (is.null(variables)) return()
-    found[[length(found) + 1L]] <<- list(place = value, variables = variables)
+    is_plain <- function(name) !bindingIsLocked(name, value) && !bindingIsActive(name, value)
+    plain <- variables[vapply(names(variables), is_plain, NA)]
+    found[[length(found) + 1L]] <<- list(place = value, variables = variables, plain = plain)
     visit(variables)
     visit(parent.env(value))
   }
@@ -119,19 +122,26 @@ restore <- function(state) {
     if (identical(now, saved$variables)) next
     extra <- names(now)[!names(now) %in% names(saved$variables)]
     if (length(extra)) rm(list = extra, envir = place)
-    changed <- saved$variables
-    if (environmentIsLocked(place)) changed <- changed[!vapply(names(changed), bindingIsLocked, NA, place)]
-    list2env(changed, place)
+    list2env(saved$plain, place)
   }
   if (!identical(getwd(), state$folder)) setwd(state$folder)
   if (!identical(as.list(.Options), state$options)) {
-    # A package sets its options once, as it is loaded.
     extra <- setdiff(names(.Options), c(names(state$options), names(package_options)))
     options(c(package_options, state$options, structure(vector("list", length(extra)), names = extra)))
   }
   if (!identical(search(), state$search)) {
     for (name in setdiff(search(), state$search)) if (!startsWith(name, "package:")) detach(name, character.only = TRUE)
   }
+}
+
+# A package sets its options once, as it is loaded, so they must outlast the call that loads it.
+noting_package_options <- function(before, work) {
+  count <- length(loadedNamespaces())
+  on.exit(if (length(loadedNamespaces()) != count) {
+    new <- setdiff(names(.Options), c(names(before$options), names(package_options)))
+    package_options[new] <<- as.list(.Options)[new]
+  })
+  work
 }
 
 load_program <- function(program) {
@@ -142,6 +152,7 @@ load_program <- function(program) {
                      simplify = FALSE)
   facts <- list(versions = structure(versions, names = as.character(installed)))
   if (!all(program$required %in% installed)) return(facts)
+  noting_package_options(at_start, for (name in installed) requireNamespace(name, quietly = TRUE))
   setwd(program$home)
   set.seed(0L, "default", "default", "default")
   source(program$file, encoding = "UTF-8")
@@ -188,7 +199,6 @@ answer <- function() {
   calls <- list()
   failure <- list()
   seconds <<- 0
-  namespaces <- length(loadedNamespaces())
   value <- tryCatch(
     withCallingHandlers(
       {
@@ -198,7 +208,8 @@ answer <- function() {
           assign("ofile", request[[2L]]$file, sys.frame(1L))  # where scripts look for their own path
           load_program(request[[2L]])
         } else {
-          run(programs[[request[[1L]]]], request[[2L]], request[[3L]], request[[4L]])
+          program <- programs[[request[[1L]]]]
+          noting_package_options(program$state, run(program, request[[2L]], request[[3L]], request[[4L]]))
         }
       },
       warning = function(problem) if (getOption("warn") < 2L) {
@@ -213,10 +224,6 @@ answer <- function() {
     }
   )
   while (sink.number()) sink()
-  if (length(loadedNamespaces()) != namespaces) {
-    now <- as.list(.Options)
-    package_options <<- now[setdiff(names(now), names(at_start$options))]
-  }
   reply <- function(value, failure) {
     file <- file(exchange, "r+b", raw = TRUE)
     on.exit(close(file))
