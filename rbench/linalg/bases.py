@@ -20,7 +20,27 @@ GRAM_RANGE = 1e3
 
 @kernel
 def thin_svd(A: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return (U', s, V') with A = U diag(s) V', both bases by rows."""
+    """Return (U', s, V') with A = U diag(s) V', both bases by rows.
+
+    Parameters
+    ----------
+    A : ndarray, shape (m, k)
+        A matrix.
+
+    Returns
+    -------
+    left : ndarray, shape (r, m)
+        U', where r = min(m, k).
+    values : ndarray, shape (r,)
+        The singular values, largest first.
+    right : ndarray, shape (r, k)
+        V'.
+
+    Examples
+    --------
+    >>> thin_svd(np.array([[0.0, 2.0], [3.0, 0.0]]))[1]
+    array([3., 2.])
+    """
     rows, columns = A.shape
     if not math.isfinite(inner(A, A)):
         raise ArithmeticError("The SVD needs finite entries.")
@@ -75,6 +95,24 @@ def polar(S: np.ndarray, basis: np.ndarray) -> float:
 
     If S is rank-deficient there are many, and the one nearest to the old `basis` is taken: left to the SVD,
     the choice would hang on rounding. Returns the nuclear norm of S.
+
+    Parameters
+    ----------
+    S : ndarray, shape (d, D)
+        The matrix.
+    basis : ndarray, shape (d, D)
+        Orthonormal rows, which are overwritten.
+
+    Returns
+    -------
+    float
+        The sum of the singular values of S.
+
+    Examples
+    --------
+    >>> basis = np.eye(1, 2)
+    >>> polar(np.array([[3.0, 4.0]]), basis), basis.round(6)
+    (5.0, array([[0.6, 0.8]]))
     """
     rank = S.shape[0]
     root, sigma, vectors = np.empty((rank, rank)), np.empty(rank), np.empty((rank, rank))
@@ -111,6 +149,20 @@ def orthonormalize(basis: np.ndarray, start: int) -> None:
     """Gram-Schmidt, in place, on the rows from `start` on. The earlier ones must be orthonormal.
 
     A row that depends on the earlier ones is replaced by the first coordinate axis that does not.
+
+    Parameters
+    ----------
+    basis : ndarray, shape (d, D)
+        It is overwritten.
+    start : int
+        The first row to change.
+
+    Examples
+    --------
+    >>> basis = np.array([[1.0, 0.0], [5.0, 2.0]])
+    >>> orthonormalize(basis, 1)
+    >>> basis.tolist()
+    [[1.0, 0.0], [0.0, 1.0]]
     """
     rows, size = basis.shape
     for row in range(start, rows):
@@ -129,7 +181,25 @@ def orthonormalize(basis: np.ndarray, start: int) -> None:
 
 @leaf
 def is_orthonormal(basis: np.ndarray, tolerance: float) -> bool:
-    """Whether every product of two rows is within `tolerance` of the identity's entry."""
+    """Whether every product of two rows is within `tolerance` of the identity's entry.
+
+    Parameters
+    ----------
+    basis : ndarray, shape (d, D)
+        A vector in each row.
+    tolerance : float
+        The largest difference that is allowed.
+
+    Returns
+    -------
+    bool
+        False if there is a NaN.
+
+    Examples
+    --------
+    >>> is_orthonormal(np.array([[0.6, 0.8]]), 1e-9)
+    True
+    """
     for i in range(len(basis)):
         for j in range(i + 1):
             if not abs(_row_product(basis, i, j) - (i == j)) <= tolerance:
@@ -161,7 +231,26 @@ def _row_product(A: np.ndarray, first: int, second: int) -> float:
 
 @kernel
 def principal_basis(A: np.ndarray, out: np.ndarray) -> float:
-    """Put the leading left singular vectors of A in the rows of `out`. Returns ||out A||_F."""
+    """Put the leading left singular vectors of A in the rows of `out`. Returns ||out A||_F.
+
+    Parameters
+    ----------
+    A : ndarray, shape (m, k)
+        A matrix.
+    out : ndarray, shape (d, m)
+        Gets the d leading vectors.
+
+    Returns
+    -------
+    float
+        The norm of the d largest singular values.
+
+    Examples
+    --------
+    >>> out = np.empty((1, 2))
+    >>> principal_basis(np.diag([1.0, 3.0]), out), abs(out)
+    (3.0, array([[0., 1.]]))
+    """
     rank = out.shape[0]
     size, count = A.shape
     energy = 0.0

@@ -13,6 +13,21 @@ def factor(A: np.ndarray) -> bool:
 
     Returns whether A is positive definite. A pivot lost to rounding counts as infinite, so that `solve`
     does not move in that direction.
+
+    Parameters
+    ----------
+    A : ndarray, shape (n, n)
+        A symmetric matrix. Only its lower triangle is read.
+
+    Returns
+    -------
+    bool
+        Whether every pivot was positive.
+
+    Examples
+    --------
+    >>> factor(np.array([[1.0, 2.0], [2.0, 1.0]]))
+    False
     """
     definite = True
     for i in range(len(A)):
@@ -31,7 +46,24 @@ def factor(A: np.ndarray) -> bool:
 
 @kernel(fastmath={"reassoc", "contract"})
 def solve(factored: np.ndarray, x: np.ndarray) -> None:
-    """Overwrite x with A^-1 x, after `factor(A)`."""
+    """Overwrite x with A^-1 x, after `factor(A)`.
+
+    Parameters
+    ----------
+    factored : ndarray, shape (n, n)
+        A, after `factor`.
+    x : ndarray, shape (n,)
+        The right-hand side, and then the solution.
+
+    Examples
+    --------
+    >>> A, x = np.diag([4.0, 1.0]), np.ones(2)
+    >>> factor(A)
+    True
+    >>> solve(A, x)
+    >>> x
+    array([0.25, 1.  ])
+    """
     for i in range(len(x)):
         rest = x[i]
         for k in range(i):

@@ -26,6 +26,28 @@ def symmetric_eigen(C: np.ndarray, values: np.ndarray, vectors: np.ndarray, work
 
     `vectors` may have any number of rows up to the size of C, none included. C is overwritten. Its entries
     must be finite, and small and large enough to be squared (see `rescale`).
+
+    Parameters
+    ----------
+    C : ndarray, shape (n, n)
+        A symmetric matrix.
+    values : ndarray, shape (n,)
+        Gets the eigenvalues.
+    vectors : ndarray, shape (d, n)
+        Gets the d leading eigenvectors.
+    work : ndarray
+        From `eigen_workspace(n)`.
+
+    References
+    ----------
+    Golub and Van Loan, Matrix Computations, section 8.3.
+
+    Examples
+    --------
+    >>> values, vectors = np.empty(2), np.empty((1, 2))
+    >>> symmetric_eigen(np.array([[2.0, 1.0], [1.0, 2.0]]), values, vectors, eigen_workspace(2))
+    >>> values.round(6)
+    array([3., 1.])
     """
     size = C.shape[0]
     _tridiagonalize(C, values, work)

@@ -23,7 +23,25 @@ Span = tuple[int, int]
 
 @leaf
 def inner(a: np.ndarray, b: np.ndarray) -> float:
-    """The sum of a * b, for arrays of equal size."""
+    """The sum of a * b, for arrays of equal size.
+
+    Parameters
+    ----------
+    a : ndarray
+        Of any shape.
+    b : ndarray
+        Of the same size.
+
+    Returns
+    -------
+    float
+        The sum, always taken in the same order.
+
+    Examples
+    --------
+    >>> inner(np.arange(3.0), np.ones(3))
+    3.0
+    """
     even = odd = zeros()
     for i in range(0, a.size, 2 * WIDTH):
         left, j = a.size - i, i + WIDTH
@@ -37,6 +55,22 @@ def rescale(A: np.ndarray) -> float:
     """Divide a matrix in place by a power of two, if its eighth power could overflow or vanish.
 
     Returns the divisor, which is 1 for ordinary data.
+
+    Parameters
+    ----------
+    A : ndarray, shape (m, k)
+        A matrix.
+
+    Returns
+    -------
+    float
+        The divisor.
+
+    Examples
+    --------
+    >>> A = np.array([[2.0**200]])
+    >>> rescale(A) == 2.0**200, A.tolist()
+    (True, [[1.0]])
     """
     if 1e-40 < inner(A, A) < 1e40:
         return 1.0
@@ -53,7 +87,24 @@ def rescale(A: np.ndarray) -> float:
 
 @leaf
 def multiply(A: np.ndarray, X: np.ndarray, out: np.ndarray) -> None:
-    """out = A X. X may be several matrices, one below another; `out` then holds their products likewise."""
+    """out = A X. X may be several matrices, one below another; `out` then holds their products likewise.
+
+    Parameters
+    ----------
+    A : ndarray, shape (m, k)
+        A matrix.
+    X : ndarray, shape (batches k, n)
+        One or more matrices.
+    out : ndarray, shape (batches m, n)
+        Gets the products.
+
+    Examples
+    --------
+    >>> out = np.empty((1, 2))
+    >>> multiply(np.ones((1, 2)), np.array([[1.0, 2.0], [3.0, 4.0]]), out)
+    >>> out
+    array([[4., 6.]])
+    """
     rows, depth = A.shape
     columns = X.shape[1]
     if rows >= BLAS_ROWS and depth * columns > BLAS_ENTRIES and width(X) == WIDTH:
@@ -140,7 +191,24 @@ def _multiply_rows(
 
 @leaf
 def multiply_transposed(A: np.ndarray, B: np.ndarray, out: np.ndarray) -> None:
-    """out = A B'."""
+    """out = A B'.
+
+    Parameters
+    ----------
+    A : ndarray, shape (m, k)
+        A matrix.
+    B : ndarray, shape (n, k)
+        Another.
+    out : ndarray, shape (m, n)
+        Gets the product.
+
+    Examples
+    --------
+    >>> out = np.empty((1, 2))
+    >>> multiply_transposed(np.ones((1, 2)), np.array([[1.0, 2.0], [3.0, 4.0]]), out)
+    >>> out
+    array([[3., 7.]])
+    """
     if min(len(A), len(B)) >= BLAS_ROWS and A.size > BLAS_ENTRIES:
         rows, depth = A.shape
         dgemm((TRANSPOSED, PLAIN, len(B), rows, depth, 1.0, B, depth, A, depth, 0.0, out, len(B)))
@@ -150,7 +218,22 @@ def multiply_transposed(A: np.ndarray, B: np.ndarray, out: np.ndarray) -> None:
 
 @leaf
 def gram_matrix(A: np.ndarray, out: np.ndarray) -> None:
-    """out = A A'. Only one triangle is computed, from blocks of columns that stay in cache."""
+    """out = A A'. Only one triangle is computed, from blocks of columns that stay in cache.
+
+    Parameters
+    ----------
+    A : ndarray, shape (m, k)
+        A matrix.
+    out : ndarray, shape (m, m)
+        Gets both triangles.
+
+    Examples
+    --------
+    >>> out = np.empty((1, 1))
+    >>> gram_matrix(np.array([[3.0, 4.0]]), out)
+    >>> out
+    array([[25.]])
+    """
     rows, depth = A.shape
     if rows >= GRAM_BLAS_ROWS:
         dsyrk((UPPER, TRANSPOSED, rows, depth, 1.0, A, depth, 0.0, out, rows))
@@ -201,7 +284,23 @@ def _tiles(A: np.ndarray, B: np.ndarray, out: np.ndarray, span: Span, lower: boo
 
 @kernel
 def transposed(A: np.ndarray) -> np.ndarray:
-    """A contiguous copy of A'."""
+    """A contiguous copy of A'.
+
+    Parameters
+    ----------
+    A : ndarray, shape (m, k)
+        A matrix.
+
+    Returns
+    -------
+    ndarray, shape (k, m)
+        The copy.
+
+    Examples
+    --------
+    >>> transposed(np.array([[1.0, 2.0]])).tolist()
+    [[1.0], [2.0]]
+    """
     rows, columns = A.shape
     out = np.empty((columns, rows))
     for start in range(0, rows, 4 * WIDTH):
@@ -221,7 +320,29 @@ def _trailing_size(shape: np.ndarray, mode: int) -> int:
 
 @kernel
 def mode_product(X: np.ndarray, shape: np.ndarray, mode: int, A: np.ndarray) -> np.ndarray:
-    """The flat tensor X of the given shape, multiplied along `mode` by A (new size, old size); flat again."""
+    """The flat tensor X of the given shape, multiplied along `mode` by A (new size, old size); flat again.
+
+    Parameters
+    ----------
+    X : ndarray
+        A tensor's entries in C order.
+    shape : ndarray of intp
+        The tensor's shape.
+    mode : int
+        Counted from 0.
+    A : ndarray, shape (new size, old size)
+        The matrix.
+
+    Returns
+    -------
+    ndarray
+        The product's entries in C order.
+
+    Examples
+    --------
+    >>> mode_product(np.arange(6.0), np.array([2, 3], np.intp), 1, np.ones((1, 3)))
+    array([ 3., 12.])
+    """
     new, old = A.shape
     after = _trailing_size(shape, mode)
     before = X.size // (old * after)
@@ -237,7 +358,27 @@ def mode_product(X: np.ndarray, shape: np.ndarray, mode: int, A: np.ndarray) -> 
 
 @kernel
 def unfold(X: np.ndarray, shape: np.ndarray, mode: int) -> np.ndarray:
-    """A new matrix whose columns are the fibres along `mode` of the flat tensor X, in C order."""
+    """A new matrix whose columns are the fibres along `mode` of the flat tensor X, in C order.
+
+    Parameters
+    ----------
+    X : ndarray
+        A tensor's entries in C order.
+    shape : ndarray of intp
+        The tensor's shape.
+    mode : int
+        Counted from 0.
+
+    Returns
+    -------
+    ndarray, shape (shape[mode], the product of the other sizes)
+        The unfolding.
+
+    Examples
+    --------
+    >>> unfold(np.arange(6.0), np.array([2, 3], np.intp), 1).tolist()
+    [[0.0, 3.0], [1.0, 4.0], [2.0, 5.0]]
+    """
     size, after = shape[mode], _trailing_size(shape, mode)
     before = X.size // (size * after)
     if after == 1:
@@ -253,7 +394,23 @@ def unfold(X: np.ndarray, shape: np.ndarray, mode: int) -> np.ndarray:
 
 @kernel
 def frobenius(x: np.ndarray) -> float:
-    """The norm of a flat array, whatever its scale."""
+    """The norm of a flat array, whatever its scale.
+
+    Parameters
+    ----------
+    x : ndarray, shape (n,)
+        The entries.
+
+    Returns
+    -------
+    float
+        The root of the sum of their squares.
+
+    Examples
+    --------
+    >>> round(frobenius(np.array([3e200, 4e200])) / 1e200, 6)
+    5.0
+    """
     energy = inner(x, x)
     if 1e-200 < energy < 1e200:
         return math.sqrt(energy)

@@ -34,6 +34,31 @@ def sign_patterns(
 
     Raises `SearchTooLarge`, before any work, if the caller would have more than `limit` candidates: the
     multisets of `components` patterns, which `pattern_multisets` lists.
+
+    Parameters
+    ----------
+    X : ndarray, shape (D, N)
+        A sample in each column.
+    search : {"auto", "exhaustive", "polynomial"}
+        How the patterns are listed.
+    components : int
+        K, the number of patterns in a candidate.
+    limit : int
+        The most candidates that the caller can visit.
+
+    Returns
+    -------
+    ndarray of int8, shape (patterns, N)
+        The table.
+
+    References
+    ----------
+    Chachlakis 2021, Sections 2.4 and 3.3.
+
+    Examples
+    --------
+    >>> sign_patterns(np.array([[1.0, 0.0, 1.0], [0.0, 1.0, 1.0]]), "polynomial").shape
+    (3, 3)
     """
     if search not in SEARCHES:
         raise InputError(f"search must be one of {SEARCHES}, not {search!r}.{did_you_mean(search, SEARCHES)}")
@@ -61,7 +86,27 @@ def sign_patterns(
 
 
 def all_patterns(samples: int) -> np.ndarray:
-    """Return the 2^(samples-1) patterns that start with +1, as int8 rows."""
+    """Return the 2^(samples-1) patterns that start with +1, as int8 rows.
+
+    Parameters
+    ----------
+    samples : int
+        N, the number of samples.
+
+    Returns
+    -------
+    ndarray of int8, shape (2^(N-1), N)
+        The table.
+
+    References
+    ----------
+    Chachlakis 2021, Sections 2.4 and 3.3.
+
+    Examples
+    --------
+    >>> all_patterns(2).tolist()
+    [[1, 1], [1, -1]]
+    """
     check_search_size(2 ** (samples - 1))
     codes = np.arange(0, 2**samples, 2, dtype="<u4").view(np.uint8).reshape(-1, 4)
     return 1 - 2 * np.unpackbits(codes, axis=1, count=samples, bitorder="little").view(np.int8)
@@ -72,6 +117,27 @@ def pattern_multisets(count: int, components: int) -> np.ndarray:
 
     `table[row].T` is an N x K sign matrix. Reordering or negating its columns changes no objective, so
     these are all the candidates for K components. Repeats are needed: an optimum can have equal columns.
+
+    Parameters
+    ----------
+    count : int
+        The number of patterns.
+    components : int
+        K, the number of patterns in a candidate.
+
+    Returns
+    -------
+    ndarray, shape (candidates, K)
+        The indices.
+
+    References
+    ----------
+    Chachlakis 2021, Sections 2.4 and 3.3.
+
+    Examples
+    --------
+    >>> pattern_multisets(2, 2).tolist()
+    [[0, 0], [0, 1], [1, 1]]
     """
     check_search_size(comb(count + components - 1, components))
     indices = chain.from_iterable(combinations_with_replacement(range(count), components))
@@ -79,7 +145,29 @@ def pattern_multisets(count: int, components: int) -> np.ndarray:
 
 
 def cell_count(samples: int, rank: int) -> int:
-    """Return the number of pairs of opposite cells for samples in general position: half of (2.27)."""
+    """Return the number of pairs of opposite cells for samples in general position: half of (2.27).
+
+    Parameters
+    ----------
+    samples : int
+        N, the number of samples.
+    rank : int
+        The rank of the samples.
+
+    Returns
+    -------
+    int
+        The number of patterns that a polynomial search lists.
+
+    References
+    ----------
+    Chachlakis 2021, Sections 2.4 and 3.3.
+
+    Examples
+    --------
+    >>> cell_count(3, 2)
+    3
+    """
     if rank >= samples:
         return 2 ** (samples - 1)
     return sum(comb(samples - 1, j) for j in range(rank))

@@ -20,13 +20,59 @@ MAX_APERTURE = 1000  # the prior's quadrature resolves twice this lag
 
 
 def selection(R: ArrayLike, positions: ArrayLike) -> np.ndarray:
-    """Take each lag from its first sensor pair, (4.13). Lags n and -n share the pair, or Z is not Hermitian."""
+    """Take each lag from its first sensor pair, (4.13). Lags n and -n share the pair, or Z is not Hermitian.
+
+    Parameters
+    ----------
+    R : array_like, shape (L, L)
+        The sensors' covariance.
+    positions : array_like, shape (L,)
+        The sensors' places in half wavelengths, in the order of the rows of R.
+
+    Returns
+    -------
+    ndarray, shape (D, D)
+        Z.
+
+    References
+    ----------
+    Chachlakis 2021, equation 4.13.
+
+    Examples
+    --------
+    >>> R = [[1, 0.5, 0], [0.5, 2, 0.3], [0, 0.3, 3]]
+    >>> selection(R, [0, 1, 2])[0].real
+    array([1. , 0.5, 0. ])
+    """
     entries, array = _entries(R, positions)
     return toeplitz(entries[array.pairs[array.starts]])
 
 
 def averaging(R: ArrayLike, positions: ArrayLike) -> np.ndarray:
-    """Average each lag over all its sensor pairs, (4.16)."""
+    """Average each lag over all its sensor pairs, (4.16).
+
+    Parameters
+    ----------
+    R : array_like, shape (L, L)
+        The sensors' covariance.
+    positions : array_like, shape (L,)
+        The sensors' places in half wavelengths, in the order of the rows of R.
+
+    Returns
+    -------
+    ndarray, shape (D, D)
+        Z.
+
+    References
+    ----------
+    Chachlakis 2021, equation 4.16.
+
+    Examples
+    --------
+    >>> R = [[1, 0.5, 0], [0.5, 2, 0.3], [0, 0.3, 3]]
+    >>> averaging(R, [0, 1, 2])[0].real
+    array([2. , 0.4, 0. ])
+    """
     entries, array = _entries(R, positions)
     return toeplitz(np.add.reduceat(entries[array.pairs], array.starts) / array.counts)
 
@@ -45,6 +91,36 @@ def mmse(
     `powers` lists one power for each source. The combiner is cached; building it takes O(L^6) time for L
     sensors, at most 50. The thesis prints the conjugates of the moments and applies E^T. The two errors
     cancel; this uses the true moments and E^H.
+
+    Parameters
+    ----------
+    R : array_like, shape (L, L)
+        The sensors' covariance.
+    positions : array_like, shape (L,)
+        The sensors' places in half wavelengths, in the order of the rows of R.
+    snapshots : int
+        Q, the number of snapshots.
+    powers : array_like, shape (K,)
+        A power for each source.
+    noise_power : float
+        The noise's power at each sensor.
+    prior : Prior
+        The distribution of the directions.
+
+    Returns
+    -------
+    ndarray, shape (D, D)
+        Z.
+
+    References
+    ----------
+    Chachlakis 2021, Section 4.5.
+
+    Examples
+    --------
+    >>> R = [[1, 0.5, 0], [0.5, 2, 0.3], [0, 0.3, 3]]
+    >>> mmse(R, [0, 1, 2], snapshots=10, powers=[1], prior=Prior(-45, 45))[0].real.round(2)
+    array([ 1.92,  0.38, -0.07])
     """
     entries, array = _entries(R, positions)
     powers = np.asarray(powers)

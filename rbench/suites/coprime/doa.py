@@ -25,6 +25,20 @@ class Directions(NamedTuple):
     """One angle for each source, sorted, in degrees; and how many of them were `found`.
 
     If too few were, the best are repeated in turn. If none was, all are the better end of the support.
+
+    Parameters
+    ----------
+    angles : ndarray, shape (K,)
+        The estimates.
+    found : int
+        How many of them come from minima of their own.
+
+    Examples
+    --------
+    >>> from rbench.suites.coprime import covariance
+    >>> angles, found = music(covariance(range(3), [20]), 1, support=(10, 15))
+    >>> angles.round(6), found
+    (array([15.]), 0)
     """
 
     angles: np.ndarray
@@ -32,7 +46,32 @@ class Directions(NamedTuple):
 
 
 def signal_subspace(Z: ArrayLike, sources: int, *, order: str = "singular") -> np.ndarray:
-    """Return an orthonormal basis, D x sources."""
+    """Return an orthonormal basis, D x sources.
+
+    Parameters
+    ----------
+    Z : array_like, shape (D, D)
+        A Hermitian estimate of the coarray's covariance.
+    sources : int
+        K, the number of sources. It must be less than D.
+    order : {"singular", "signed"}
+        Whether the signal subspace is that of the largest singular values or of the largest eigenvalues.
+
+    Returns
+    -------
+    ndarray, shape (D, K)
+        Orthonormal columns.
+
+    References
+    ----------
+    Chachlakis 2021, Section 4.2.
+
+    Examples
+    --------
+    >>> Z = np.diag([1.0, 2.0, -3.0])
+    >>> abs(signal_subspace(Z, 1)).ravel(), abs(signal_subspace(Z, 1, order="signed")).ravel()
+    (array([0., 0., 1.]), array([0., 1., 0.]))
+    """
     return _eigenvectors(Z, sources, order)[:sources].T
 
 
@@ -50,6 +89,30 @@ def music(
     degrees, as a grid search reads them: with D - 1 sources many are exact zeros, which only rounding would
     rank. This decides which minima are repeated or left out, never where they are.
 
+    Parameters
+    ----------
+    Z : array_like, shape (D, D)
+        A Hermitian estimate of the coarray's covariance.
+    sources : int
+        K, the number of sources. It must be less than D.
+    support : (float, float)
+        The range that is searched, in degrees.
+    order : {"singular", "signed"}
+        Whether the signal subspace is that of the largest singular values or of the largest eigenvalues.
+    resolution : float
+        The step, in degrees, at which depths are read.
+
+    Returns
+    -------
+    Directions
+        The angles, and how many were found.
+
+    References
+    ----------
+    Chachlakis 2021, equation 4.8.
+
+    Examples
+    --------
     >>> from rbench.suites.coprime import covariance
     >>> music(covariance(range(8), [-20, 35]), 2).angles.round(6)
     array([-20.,  35.])
@@ -64,7 +127,34 @@ def music(
 def root_music(
     Z: ArrayLike, sources: int, *, support: tuple[float, float] = (-90, 90), order: str = "singular"
 ) -> Directions:
-    """Return the directions, inside `support`, of the spectrum's complex roots nearest to the unit circle."""
+    """Return the directions, inside `support`, of the spectrum's complex roots nearest to the unit circle.
+
+    Parameters
+    ----------
+    Z : array_like, shape (D, D)
+        A Hermitian estimate of the coarray's covariance.
+    sources : int
+        K, the number of sources. It must be less than D.
+    support : (float, float)
+        The range that is searched, in degrees.
+    order : {"singular", "signed"}
+        Whether the signal subspace is that of the largest singular values or of the largest eigenvalues.
+
+    Returns
+    -------
+    Directions
+        The angles, and how many were found.
+
+    References
+    ----------
+    The spectrum is that of Chachlakis 2021, equation 4.8.
+
+    Examples
+    --------
+    >>> from rbench.suites.coprime import covariance
+    >>> root_music(covariance(range(8), [-20, 35]), 2).angles.round(4)
+    array([-20.,  35.])
+    """
     low, high = _phases(support)
     rows = _eigenvectors(Z, sources, order)
     c = _coefficients(rows, int(sources))
@@ -77,7 +167,7 @@ def root_music(
         roots = _paired(_folded(polynomial_roots(np.concatenate((trimmed[::-1], trimmed[1:].conj())))))
     places, distances = np.angle(roots), 1 - np.abs(roots)
     inside = (low <= places) & (places <= high)
-    return Directions(*_choose(c, places[inside], distances[inside], int(sources), low, high))
+    return Directions(*_best_angles(c, places[inside], distances[inside], int(sources), low, high))
 
 
 def _folded(roots: np.ndarray) -> np.ndarray:
@@ -165,11 +255,11 @@ def _music(rows: np.ndarray, sources: int, low: float, high: float, step: float)
     for i in range(found):
         nearest = step * np.rint(_angle(places[i]) / step)
         depths[i] = evaluate(c, math.pi * math.sin(nearest))[0]
-    return _choose(c, places[:found], depths[:found], sources, low, high)
+    return _best_angles(c, places[:found], depths[:found], sources, low, high)
 
 
 @kernel
-def _choose(
+def _best_angles(
     c: np.ndarray, places: np.ndarray, depths: np.ndarray, sources: int, low: float, high: float
 ) -> tuple[np.ndarray, int]:
     """Return the sorted angles of the places of least depth, repeated as needed, and how many there were."""

@@ -28,6 +28,24 @@ class Coarray(NamedTuple):
 def coprime_positions(m: int, n: int) -> np.ndarray:
     """Return the 2m + n - 1 sensor positions of the extended coprime array, for coprime m < n.
 
+    Parameters
+    ----------
+    m : int
+        The smaller number of the coprime pair.
+    n : int
+        The larger.
+
+    Returns
+    -------
+    ndarray, shape (2m + n - 1,)
+        Whole numbers of half wavelengths, in rising order.
+
+    References
+    ----------
+    Chachlakis 2021, Section 4.2.
+
+    Examples
+    --------
     >>> coprime_positions(2, 3)
     array([0, 2, 3, 4, 6, 9])
     """
@@ -42,13 +60,55 @@ def coprime_positions(m: int, n: int) -> np.ndarray:
 
 
 def steering(positions: ArrayLike, doas: ArrayLike) -> np.ndarray:
-    """Return the array responses, sensors x sources. The positions need not be whole numbers."""
+    """Return the array responses, sensors x sources. The positions need not be whole numbers.
+
+    Parameters
+    ----------
+    positions : array_like, shape (L,)
+        The sensors' places in half wavelengths, in the order of the rows of R.
+    doas : array_like, shape (K,)
+        The directions of arrival, in degrees from broadside.
+
+    Returns
+    -------
+    ndarray, shape (L, K)
+        exp(-j pi p sin(theta)) for each position p and direction theta.
+
+    References
+    ----------
+    Chachlakis 2021, Section 4.2.
+
+    Examples
+    --------
+    >>> np.angle(steering([0, 1], [30]), deg=True).round().ravel() + 0
+    array([  0., -90.])
+    """
     sines = np.sin(np.radians(checks.vector(doas, "doas", -90, 90)))
     return np.exp(-1j * np.pi * checks.vector(positions, "positions")[:, None] * sines)
 
 
 def coarray_size(positions: ArrayLike) -> int:
-    """Return D, the size of Z: the array resolves D - 1 sources. For a coprime array D = mn + m."""
+    """Return D, the size of Z: the array resolves D - 1 sources. For a coprime array D = mn + m.
+
+    Parameters
+    ----------
+    positions : array_like, shape (L,)
+        The sensors' places in half wavelengths, in the order of the rows of R.
+
+    Returns
+    -------
+    int
+        The number of lags 0, 1, ... that the array has before its first hole.
+
+    References
+    ----------
+    Chachlakis 2021, Section 4.2.
+
+    Examples
+    --------
+    >>> coarray_size([0, 2, 3, 4, 6, 9])
+    8
+    """
     return len(coarray(positions).counts)
 
 

@@ -15,7 +15,33 @@ Trace = tuple[np.ndarray, np.ndarray]  # as `structured_trace` returns it
 
 
 def squared_error(estimate: np.ndarray, truth: Scene, lags: bool = False) -> float | None:
-    """Return |Z - Z_hat|_F^2; with `lags`, the squared error of the first row and column, r_co."""
+    """Return |Z - Z_hat|_F^2; with `lags`, the squared error of the first row and column, r_co.
+
+    Parameters
+    ----------
+    estimate : ndarray
+        An estimate of Z, of shape (D, D), or up to K directions in degrees.
+    truth : Scene
+        What the problem drew.
+    lags : bool
+        Whether to take the 2D - 1 autocorrelations in place of Z.
+
+    Returns
+    -------
+    float or None
+        None for a method that returns directions.
+
+    References
+    ----------
+    Chachlakis 2021, Section 4.4.
+
+    Examples
+    --------
+    >>> from rbench.suites.coprime import study
+    >>> data, truth = study.problem(np.random.default_rng(0), doas=[-20, 35])
+    >>> round(squared_error(truth.Z + np.eye(8), truth), 6)
+    8.0
+    """
     if not _is_matrix(estimate, truth):
         return None
     error = estimate - truth.Z
@@ -23,13 +49,67 @@ def squared_error(estimate: np.ndarray, truth: Scene, lags: bool = False) -> flo
 
 
 def nmse(estimate: np.ndarray, truth: Scene, root: bool = False) -> float | None:
-    """Return the normalised squared error (4.39). The `rms` of its `root` is the RMNSE, (4.62)."""
+    """Return the normalised squared error (4.39). The `rms` of its `root` is the RMNSE, (4.62).
+
+    Parameters
+    ----------
+    estimate : ndarray
+        An estimate of Z, of shape (D, D), or up to K directions in degrees.
+    truth : Scene
+        What the problem drew.
+    root : bool
+        Whether to return the square root.
+
+    Returns
+    -------
+    float or None
+        None for a method that returns directions.
+
+    References
+    ----------
+    Chachlakis 2021, equations 4.39 and 4.62.
+
+    Examples
+    --------
+    >>> from rbench.suites.coprime import study
+    >>> data, truth = study.problem(np.random.default_rng(0), doas=[-20, 35])
+    >>> round(nmse(1.5 * truth.Z, truth), 6)
+    0.25
+    """
     error = squared_error(estimate, truth)
     return None if error is None else (error / _energy(truth.Z)) ** (0.5 if root else 1)
 
 
 def nsse(estimate: np.ndarray, truth: Scene, order: str = "singular", root: bool = False) -> float | None:
-    """Return the normalised squared subspace error (4.63). The `rms` of its `root` is the RMN-SSE, (4.64)."""
+    """Return the normalised squared subspace error (4.63). The `rms` of its `root` is the RMN-SSE, (4.64).
+
+    Parameters
+    ----------
+    estimate : ndarray
+        An estimate of Z, of shape (D, D), or up to K directions in degrees.
+    truth : Scene
+        What the problem drew.
+    order : {"singular", "signed"}
+        Whether the signal subspace is that of the largest singular values or of the largest eigenvalues.
+    root : bool
+        Whether to return the square root.
+
+    Returns
+    -------
+    float or None
+        From 0 to 1; None for a method that returns directions.
+
+    References
+    ----------
+    Chachlakis 2021, equations 4.63 and 4.64.
+
+    Examples
+    --------
+    >>> from rbench.suites.coprime import study
+    >>> data, truth = study.problem(np.random.default_rng(0), doas=[-20, 35])
+    >>> round(nsse(1.5 * truth.Z, truth), 6)
+    0.0
+    """
     if not _is_matrix(estimate, truth):
         return None
     sources = len(truth.doas)
@@ -43,33 +123,186 @@ def doa_error(estimate: np.ndarray, truth: Scene, finder: str = "music", **optio
 
     `finder` is "music" or "root_music", and takes the `options`. A run that finds too few sources counts, with
     the best ones repeated.
+
+    Parameters
+    ----------
+    estimate : ndarray
+        An estimate of Z, of shape (D, D), or up to K directions in degrees.
+    truth : Scene
+        What the problem drew.
+    finder : {"music", "root_music"}
+        What finds the directions in an estimate of Z.
+    **options : dict
+        Passed to the finder.
+
+    Returns
+    -------
+    float
+        The root mean square over the sources.
+
+    References
+    ----------
+    Chachlakis 2021, equation 4.41.
+
+    Examples
+    --------
+    >>> from rbench.suites.coprime import study
+    >>> data, truth = study.problem(np.random.default_rng(0), doas=[-20, 35])
+    >>> doa_error(np.array([36, -21]), truth)
+    1.0
     """
     errors = _directions(estimate, truth, finder, options).angles - truth.doas
     return math.sqrt(errors.dot(errors) / len(errors))
 
 
 def unresolved(estimate: np.ndarray, truth: Scene, finder: str = "music", **options: Any) -> bool:
-    """Return whether too few sources were found."""
+    """Return whether too few sources were found.
+
+    Parameters
+    ----------
+    estimate : ndarray
+        An estimate of Z, of shape (D, D), or up to K directions in degrees.
+    truth : Scene
+        What the problem drew.
+    finder : {"music", "root_music"}
+        What finds the directions in an estimate of Z.
+    **options : dict
+        Passed to the finder.
+
+    Returns
+    -------
+    bool
+        Its mean is the rate at which sources are not resolved.
+
+    Examples
+    --------
+    >>> from rbench.suites.coprime import study
+    >>> data, truth = study.problem(np.random.default_rng(0), doas=[-20, 35])
+    >>> unresolved(np.array([35]), truth), unresolved(truth.Z, truth)
+    (True, False)
+    """
     return _directions(estimate, truth, finder, options).found < len(truth.doas)
 
 
 def step_norms(estimate: Trace, truth: Scene, data: Observation) -> np.ndarray:
-    """Return the squared norms of Q_i, R_i and P_(i+1), as shares of P_0's, which is the average's."""
+    """Return the squared norms of Q_i, R_i and P_(i+1), as shares of P_0's, which is the average's.
+
+    Parameters
+    ----------
+    estimate : (ndarray, ndarray)
+        What `structured_trace` returns for I iterations.
+    truth : Scene
+        What the problem drew.
+    data : Observation
+        What `problem` draws.
+
+    Returns
+    -------
+    ndarray, shape (I, 3)
+        At most 1.
+
+    References
+    ----------
+    Chachlakis 2021, Proposition 4.3.
+
+    Examples
+    --------
+    >>> from rbench.suites.coprime import study
+    >>> data, truth = study.problem(np.random.default_rng(0), doas=[-20, 35])
+    >>> trace = study.structured_trace(data, iterations=4)
+    >>> print(step_norms(trace, truth, data).max() < 1 + 1e-12)
+    True
+    """
     return estimate[1] / _energy(averaging(data))
 
 
 def largest_rise(estimate: Trace, truth: Scene) -> float:
-    """Return the largest relative rise from one step's norm to the next. Proposition 4.3 says that there is none."""
+    """Return the largest relative rise from one step's norm to the next. Proposition 4.3 says that there is none.
+
+    Parameters
+    ----------
+    estimate : (ndarray, ndarray)
+        What `structured_trace` returns for I iterations.
+    truth : Scene
+        What the problem drew.
+
+    Returns
+    -------
+    float
+        It is positive only by rounding.
+
+    References
+    ----------
+    Chachlakis 2021, Proposition 4.3.
+
+    Examples
+    --------
+    >>> from rbench.suites.coprime import study
+    >>> data, truth = study.problem(np.random.default_rng(0), doas=[-20, 35])
+    >>> trace = study.structured_trace(data, iterations=4)
+    >>> largest_rise(trace, truth) < 1e-12
+    True
+    """
     return float(np.diff(estimate[1].ravel()).max() / estimate[1].max())
 
 
 def step_nmse(estimate: Trace, truth: Scene) -> np.ndarray:
-    """Return the normalised squared error of each iterate."""
+    """Return the normalised squared error of each iterate.
+
+    Parameters
+    ----------
+    estimate : (ndarray, ndarray)
+        What `structured_trace` returns for I iterations.
+    truth : Scene
+        What the problem drew.
+
+    Returns
+    -------
+    ndarray, shape (I,)
+        `nmse` after each iteration.
+
+    References
+    ----------
+    Chachlakis 2021, Figure 4.13.
+
+    Examples
+    --------
+    >>> from rbench.suites.coprime import study
+    >>> data, truth = study.problem(np.random.default_rng(0), doas=[-20, 35])
+    >>> trace = study.structured_trace(data, iterations=4)
+    >>> step_nmse(trace, truth).shape
+    (4,)
+    """
     return np.array([nmse(iterate, truth) for iterate in estimate[0]])
 
 
 def step_doa_error(estimate: Trace, truth: Scene) -> np.ndarray:
-    """Return `doa_error` of each iterate."""
+    """Return `doa_error` of each iterate.
+
+    Parameters
+    ----------
+    estimate : (ndarray, ndarray)
+        What `structured_trace` returns for I iterations.
+    truth : Scene
+        What the problem drew.
+
+    Returns
+    -------
+    ndarray, shape (I,)
+        In degrees.
+
+    References
+    ----------
+    Chachlakis 2021, Figure 4.13.
+
+    Examples
+    --------
+    >>> from rbench.suites.coprime import study
+    >>> data, truth = study.problem(np.random.default_rng(0), doas=[-20, 35])
+    >>> trace = study.structured_trace(data, iterations=4)
+    >>> print(step_doa_error(trace, truth).max() < 1)
+    True
+    """
     return np.array([doa_error(iterate, truth) for iterate in estimate[0]])
 
 

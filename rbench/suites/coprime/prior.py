@@ -18,6 +18,28 @@ class Prior:
 
     For any other, give `density`: a function of an array of degrees, such as a SciPy `pdf`. It need not be
     normalised, and is resolved to about 1/4000 of the support.
+
+    Parameters
+    ----------
+    low : float
+        The least direction, in degrees.
+    high : float
+        The greatest.
+    mean : float
+        The normal's mean before truncation.
+    std : float
+        Its standard deviation. Infinity gives the uniform distribution.
+    density : callable, optional
+        Multiplies that density.
+
+    References
+    ----------
+    Chachlakis 2021, equations 4.28 and 4.29.
+
+    Examples
+    --------
+    >>> Prior(-45, 30).mean_response(np.array([1])).round(4)
+    array([0.434+0.1855j])
     """
 
     low: float = -90
@@ -37,7 +59,7 @@ class Prior:
             )
 
     def draw(self, rng: np.random.Generator, sources: int) -> np.ndarray:
-        """Return independent directions, sorted."""
+        """Return `sources` independent directions in degrees, sorted."""
         _, _, edges, cumulative = _quadrature(self)
         return np.interp(np.sort(rng.random(sources)), cumulative, edges)
 

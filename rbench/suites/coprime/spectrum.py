@@ -33,15 +33,15 @@ def local_minima(c: np.ndarray, low: float, high: float, places: np.ndarray) -> 
             # The cubic, and its derivative, lie within the range of their Bezier control points.
             left, right = slope_a + width * bend_a / 3, slope_b - width * bend_b / 3
             middle = 3 * (right - left) / width
-            rootless = _clear(
+            rootless = _excludes_zero(
                 min(slope_a, left, right, slope_b), max(slope_a, left, right, slope_b), fifth * width**4 / 384
             )
-            monotone = _clear(
+            monotone = _excludes_zero(
                 min(bend_a, middle, bend_b), max(bend_a, middle, bend_b), fifth * width**3 / 124
             )
             if rootless or monotone or top == _DEPTH or width * len(c) < 1.5 / 2**_DEPTH:
                 if slope_a < 0 <= slope_b and found < len(places):
-                    places[found] = _polish(c, a, b, a + width * slope_a / (slope_a - slope_b))
+                    places[found] = _newton_root(c, a, b, a + width * slope_a / (slope_a - slope_b))
                     found += 1
                 top, a, slope_a, bend_a = top - 1, b, slope_b, bend_b
             else:
@@ -52,12 +52,12 @@ def local_minima(c: np.ndarray, low: float, high: float, places: np.ndarray) -> 
 
 
 @kernel(inline="always")
-def _clear(least: float, most: float, error: float) -> bool:
+def _excludes_zero(least: float, most: float, error: float) -> bool:
     return least >= error or most <= -error
 
 
 @kernel(error_model="numpy")
-def _polish(c: np.ndarray, a: float, b: float, u: float) -> float:
+def _newton_root(c: np.ndarray, a: float, b: float, u: float) -> float:
     """Return the root of f' in the bracket (a, b), starting from u."""
     for _ in range(60):
         _, slope, bend = evaluate(c, u)

@@ -15,7 +15,28 @@ from rbench.suites.coprime.real_form import from_eigenpairs, nearest_toeplitz, t
 
 
 def psr(Z: ArrayLike) -> np.ndarray:
-    """Return the principal square root of ZZ^H, (4.17): positive semidefinite, but not Toeplitz."""
+    """Return the principal square root of ZZ^H, (4.17): positive semidefinite, but not Toeplitz.
+
+    Parameters
+    ----------
+    Z : array_like, shape (D, D)
+        A Hermitian estimate of the coarray's covariance.
+
+    Returns
+    -------
+    ndarray, shape (D, D)
+        Z with the signs of its eigenvalues dropped.
+
+    References
+    ----------
+    Chachlakis 2021, equation 4.17.
+
+    Examples
+    --------
+    >>> Z = [[1, 2], [2, 1]]  # its eigenvalues are 3 and -1
+    >>> psr(Z).real.round(4).tolist()
+    [[2.0, 1.0], [1.0, 2.0]]
+    """
     Z = checks.hermitian(Z, "Z")
     S = np.empty(Z.shape)
     scale, is_real = to_real(Z, S)
@@ -33,6 +54,32 @@ def hpsdt(
 
     That is the projection of Z - (mu / 2) I on such matrices, found by ADMM to a relative `tolerance`. The
     thesis's footnote leaves out the Toeplitz constraint.
+
+    Parameters
+    ----------
+    Z : array_like, shape (D, D)
+        A Hermitian estimate of the coarray's covariance.
+    mu : float
+        The weight of the trace.
+    tolerance : float
+        The relative change at which the iteration stops.
+    max_iterations : int
+        After this many, it stops with a warning.
+
+    Returns
+    -------
+    ndarray, shape (D, D)
+        T.
+
+    References
+    ----------
+    Chachlakis 2021, Section 4.6.
+
+    Examples
+    --------
+    >>> Z = [[1, 2], [2, 1]]  # its eigenvalues are 3 and -1
+    >>> hpsdt(Z, mu=0).real.round(4).tolist()
+    [[1.5, 1.5], [1.5, 1.5]]
     """
     Z = checks.hermitian(Z, "Z")
     S, scale = _real(Z - as_number(mu, "mu") / 2 * np.eye(len(Z)))
@@ -48,6 +95,32 @@ def structured(
 
     Starts from `psr(Z)` and stops at a relative change of `tolerance`; it is Toeplitz to about that much.
     The eigenvalue correction keeps the `sources` largest and averages the rest; (4.55) misprints the indices.
+
+    Parameters
+    ----------
+    Z : array_like, shape (D, D)
+        A Hermitian estimate of the coarray's covariance.
+    sources : int
+        K, the number of sources. It must be less than D.
+    tolerance : float
+        The relative change at which the iteration stops.
+    max_iterations : int
+        After this many, it stops with a warning.
+
+    Returns
+    -------
+    ndarray, shape (D, D)
+        The last iterate.
+
+    References
+    ----------
+    Chachlakis 2021, Algorithm 4.1.
+
+    Examples
+    --------
+    >>> Z = [[4, 2, 0], [2, 4, 2], [0, 2, 4]]
+    >>> np.linalg.eigvalsh(structured(Z, sources=1)).round(2)
+    array([2.65, 2.65, 6.71])
     """
     S, scale = _real(psr(Z))
     sources, tolerance = checks.source_count(sources, len(S)), as_number(tolerance, "tolerance")
@@ -59,7 +132,32 @@ def structured(
 
 
 def structured_steps(Z: ArrayLike, sources: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Yield, for i = 0, 1, ..., the iterate P_(i+1) and the squared norms of Q_i, R_i and P_(i+1), (4.52)-(4.54)."""
+    """Yield, for i = 0, 1, ..., the iterate P_(i+1) and the squared norms of Q_i, R_i and P_(i+1), (4.52)-(4.54).
+
+    Parameters
+    ----------
+    Z : array_like, shape (D, D)
+        A Hermitian estimate of the coarray's covariance.
+    sources : int
+        K, the number of sources. It must be less than D.
+
+    Yields
+    ------
+    iterate : ndarray, shape (D, D)
+        P_(i+1).
+    norms : ndarray, shape (3,)
+        The squared norms after the three steps of the iteration.
+
+    References
+    ----------
+    Chachlakis 2021, Algorithm 4.1.
+
+    Examples
+    --------
+    >>> iterate, norms = next(structured_steps([[4, 2, 0], [2, 4, 2], [0, 2, 4]], sources=1))
+    >>> norms.round(2)
+    array([64., 64., 60.])
+    """
     S, scale = _real(psr(Z))
     sources, values = checks.source_count(sources, len(S)), np.empty(len(S))
     while True:

@@ -34,6 +34,39 @@ def expected_error(
 
     The error is at the given `doas`; without them, it is averaged over the prior, and `powers` lists one
     power for each source. With `lags`, it is that of the 2D - 1 autocorrelations (Lemmas 4.2 and 4.4).
+
+    Parameters
+    ----------
+    combiner : {"selection", "averaging", "mmse"}
+        The estimate of Z.
+    positions : array_like, shape (L,)
+        The sensors' places in half wavelengths, in the order of the rows of R.
+    snapshots : int
+        Q, the number of snapshots.
+    powers : float or array_like, shape (K,)
+        The sources' powers.
+    noise_power : float
+        The noise's power at each sensor.
+    doas : array_like, shape (K,), optional
+        The directions of arrival, in degrees.
+    prior : Prior
+        The distribution of the directions.
+    lags : bool
+        Whether to take the 2D - 1 autocorrelations in place of Z.
+
+    Returns
+    -------
+    float
+        The mean squared error.
+
+    References
+    ----------
+    Chachlakis 2021, Section 4.4.
+
+    Examples
+    --------
+    >>> expected_error("selection", [0, 2, 3, 4, 6, 9], snapshots=20, powers=[10] * 7)
+    16131.2
     """
     as_choice(combiner, "combiner", COMBINERS)
     array, snapshots = coarray(positions), as_count(snapshots, "snapshots")
@@ -68,6 +101,33 @@ def cramer_rao(
     """Return the K x K bound (4.45) on the covariance of unbiased DoA estimates, in square degrees.
 
     The sources are known to be uncorrelated; their powers and the noise power are unknown.
+
+    Parameters
+    ----------
+    positions : array_like, shape (L,)
+        The sensors' places in half wavelengths, in the order of the rows of R.
+    doas : array_like, shape (K,)
+        The directions of arrival, in degrees from broadside.
+    snapshots : int
+        Q, the number of snapshots.
+    powers : float or array_like, shape (K,)
+        The sources' powers.
+    noise_power : float
+        The noise's power at each sensor.
+
+    Returns
+    -------
+    ndarray, shape (K, K)
+        The bound.
+
+    References
+    ----------
+    Chachlakis 2021, equation 4.45.
+
+    Examples
+    --------
+    >>> np.sqrt(cramer_rao([0, 2, 3, 4, 6, 9], [-20, 35], snapshots=100, powers=1).diagonal()).round(3)
+    array([0.214, 0.246])
     """
     places, angles = checks.vector(positions, "positions"), checks.vector(doas, "doas", -90, 90)
     sources, snapshots = len(angles), as_count(snapshots, "snapshots")

@@ -4,29 +4,6 @@ Modelled on Soltani and Hegde, "Fast algorithms for demixing sparse signals from
 IEEE Transactions on Signal Processing, 2017.
 """
 
-from rbench.suites.demixing.descent import dht, dst, lasso
-from rbench.suites.demixing.linear import nlcd_lasso, oneshot
-from rbench.suites.demixing.links import Link
-from rbench.suites.demixing.metrics import coef_error, cosine, iterations, success
-from rbench.suites.demixing.model import Measurements, Mixture, problem
-from rbench.suites.demixing.transforms import DCT, IDENTITY, Basis, SubsampledDCT
+import lazy_loader
 
-__all__ = [
-    "DCT",
-    "IDENTITY",
-    "Basis",
-    "Link",
-    "Measurements",
-    "Mixture",
-    "SubsampledDCT",
-    "coef_error",
-    "cosine",
-    "dht",
-    "dst",
-    "iterations",
-    "lasso",
-    "nlcd_lasso",
-    "oneshot",
-    "problem",
-    "success",
-]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

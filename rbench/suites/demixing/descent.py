@@ -26,6 +26,33 @@ def dht(
     as in the paper, and raises `FloatingPointError` if the iterates diverge. Both blocks of the gradient
     are divided by the number of measurements. Raises `NotApplicable` unless the link is smooth and
     increasing.
+
+    Parameters
+    ----------
+    data : Measurements
+        The operator and the values.
+    step : float, optional
+        A fixed step, in place of the line search.
+    tolerance : float
+        The relative change at which the iteration stops.
+    max_iterations : int
+        The most iterations. If they run out, `converged` is false.
+
+    Returns
+    -------
+    Mixture
+        The signal and its coefficients.
+
+    References
+    ----------
+    Modelled on Soltani and Hegde 2017.
+
+    Examples
+    --------
+    >>> from rbench.suites.demixing import cosine, problem
+    >>> data, truth = problem(np.random.default_rng(0), sparsity=2, length=64)
+    >>> round(cosine(dht(data), truth), 4)
+    1.0
     """
     if step is not None and not 0 < step < np.inf:
         raise InputError(f"step must be positive, or None for a line search, not {step!r}.")
@@ -38,6 +65,33 @@ def dst(
     """Demixing with soft thresholding: minimise F(t) + lambda ||t||_1.
 
     `penalty` is lambda as a share of the least value that makes t = 0 the solution.
+
+    Parameters
+    ----------
+    data : Measurements
+        The operator and the values.
+    penalty : float
+        The weight of the L1 norm, as a share of the least that makes the solution zero.
+    tolerance : float
+        The relative change at which the iteration stops.
+    max_iterations : int
+        The most iterations. If they run out, `converged` is false.
+
+    Returns
+    -------
+    Mixture
+        The signal and its coefficients.
+
+    References
+    ----------
+    Modelled on Soltani and Hegde 2017.
+
+    Examples
+    --------
+    >>> from rbench.suites.demixing import cosine, problem
+    >>> data, truth = problem(np.random.default_rng(0), sparsity=2, length=64)
+    >>> round(cosine(dst(data), truth), 2)
+    1.0
     """
     return _descend(data, as_number(penalty, "penalty"), None, tolerance, max_iterations)
 
@@ -45,7 +99,31 @@ def dst(
 def lasso(
     data: Measurements, penalty: float = 0.2, tolerance: float = 1e-6, max_iterations: int = 300
 ) -> Mixture:
-    """`dst` with the identity in place of the link. It finds x up to a factor."""
+    """`dst` with the identity in place of the link. It finds x up to a factor.
+
+    Parameters
+    ----------
+    data : Measurements
+        The operator and the values.
+    penalty : float
+        The weight of the L1 norm, as a share of the least that makes the solution zero.
+    tolerance : float
+        The relative change at which the iteration stops.
+    max_iterations : int
+        The most iterations. If they run out, `converged` is false.
+
+    Returns
+    -------
+    Mixture
+        The signal and its coefficients, up to a factor.
+
+    Examples
+    --------
+    >>> from rbench.suites.demixing import cosine, problem
+    >>> data, truth = problem(np.random.default_rng(0), sparsity=2, length=64)
+    >>> round(cosine(lasso(data), truth), 2)
+    0.95
+    """
     return dst(data._replace(link="identity"), penalty, tolerance, max_iterations)._replace(scaled=False)
 
 

@@ -9,13 +9,33 @@ from rbench.errors import InputError, NotApplicable, did_you_mean
 
 
 class Link(NamedTuple):
-    """An elementwise function. DHT and DST need it smooth and increasing, and need its antiderivative."""
+    """An elementwise function. DHT and DST need it smooth and increasing, and need its antiderivative.
+
+    Parameters
+    ----------
+    function : callable
+        g, of an array.
+    antiderivative : callable, optional
+        A function whose derivative is g.
+
+    References
+    ----------
+    Modelled on Soltani and Hegde 2017.
+
+    Examples
+    --------
+    >>> from rbench.suites.demixing import cosine, dht, problem
+    >>> data, truth = problem(np.random.default_rng(0), link=Link(np.sinh, np.cosh), length=64)
+    >>> round(cosine(dht(data), truth), 4)
+    1.0
+    """
 
     function: Callable[[np.ndarray], np.ndarray]
     antiderivative: Callable[[np.ndarray], np.ndarray] | None = None
 
 
 def as_link(link: str | Link) -> Link:
+    """Return a link, given it or its name."""
     if isinstance(link, Link):
         return link
     links = {

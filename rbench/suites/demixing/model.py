@@ -15,21 +15,73 @@ MAX_GAUSSIAN_ENTRIES = 2**28
 
 
 class Measurements(NamedTuple):
-    operator: Any  # A, (measurements, length): an array, a sparse matrix or a LinearOperator
-    values: np.ndarray  # y, (measurements,)
-    sparsity: int  # nonzero coefficients in each of w and z
+    """What a method is told: y = g(A (Phi w + Psi z)) + noise, with w and z sparse.
+
+    Parameters
+    ----------
+    operator : array, sparse matrix or LinearOperator, shape (measurements, length)
+        A.
+    values : ndarray, shape (measurements,)
+        y.
+    sparsity : int
+        The number of nonzero coefficients in each of w and z.
+    link : str or Link
+        g: "identity", "sin" (2u + sin u), "tanh", "sign", or your own.
+    bases : (Basis, Basis)
+        Phi and Psi.
+
+    References
+    ----------
+    Modelled on Soltani and Hegde 2017.
+
+    Examples
+    --------
+    >>> from rbench.suites.demixing import dht
+    >>> A = np.random.default_rng(0).standard_normal((40, 16))
+    >>> w, z = dht(Measurements(A, 3 * A[:, 5], sparsity=1)).coefficients
+    >>> print(w[5].round(3))
+    3.0
+    """
+
+    operator: Any
+    values: np.ndarray
+    sparsity: int
     link: str | Link = "identity"
     bases: tuple[Basis, Basis] = (IDENTITY, DCT)
 
 
 class Mixture(NamedTuple):
-    """The truth, or an estimate of it."""
+    """The truth, or an estimate of it.
 
-    signal: np.ndarray  # x, (length,)
-    coefficients: np.ndarray  # (2, length): w and z
+    Parameters
+    ----------
+    signal : ndarray, shape (length,)
+        x = Phi w + Psi z.
+    coefficients : ndarray, shape (2, length)
+        w and z.
+    iterations : int, optional
+        How many the method took.
+    converged : bool
+        False if `max_iterations` ended the method.
+    scaled : bool
+        False if the method finds x only up to a factor.
+
+    References
+    ----------
+    Modelled on Soltani and Hegde 2017.
+
+    Examples
+    --------
+    >>> data, truth = problem(np.random.default_rng(0), measurements=30, sparsity=2, length=64)
+    >>> np.count_nonzero(truth.coefficients, axis=1)
+    array([2, 2])
+    """
+
+    signal: np.ndarray
+    coefficients: np.ndarray
     iterations: int | None = None
-    converged: bool = True  # false if `max_iterations` ended the method
-    scaled: bool = True  # false if the method recovers x only up to a factor
+    converged: bool = True
+    scaled: bool = True
 
 
 def problem(
@@ -44,6 +96,40 @@ def problem(
     """Mix `sparsity` spikes and `sparsity` cosines, with Gaussian weights, into a signal of norm 1.
 
     `operator` is `gaussian`, a matrix of standard normal entries, or `subsampled_dct`, which is matrix-free.
+
+    Parameters
+    ----------
+    rng : numpy.random.Generator
+        The source of randomness.
+    measurements : int
+        The number of rows of A.
+    sparsity : int
+        The number of nonzero coefficients in each of w and z.
+    link : str or Link
+        g: "identity", "sin" (2u + sin u), "tanh", "sign", or your own.
+    noise_std : float
+        The standard deviation of the Gaussian noise on y.
+    length : int
+        The length of the signal.
+    operator : {"gaussian", "subsampled_dct"}
+        The kind of A.
+
+    Returns
+    -------
+    data : Measurements
+        What a method is given.
+    truth : Mixture
+        The signal and its coefficients.
+
+    References
+    ----------
+    Modelled on Soltani and Hegde 2017.
+
+    Examples
+    --------
+    >>> data, truth = problem(np.random.default_rng(0), measurements=30, sparsity=2, length=64)
+    >>> data.operator.shape
+    (30, 64)
     """
     as_count(length, "length")
     as_count(measurements, "measurements")
@@ -119,4 +205,5 @@ def back_projection(data: Measurements, values: np.ndarray) -> np.ndarray:
 
 
 def mixture(data: Measurements, stacked: np.ndarray, **facts: Any) -> Mixture:
+    """Return the estimate whose coefficients are `stacked` = [w; z]."""
     return Mixture(synthesize(data.bases, stacked), stacked.reshape(2, -1), **facts)

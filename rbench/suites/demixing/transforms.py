@@ -11,10 +11,23 @@ from rbench.errors import InputError
 
 
 class Basis(NamedTuple):
-    """An orthonormal basis. Both functions act on the last axis and leave their argument as it is."""
+    """An orthonormal basis. Both functions act on the last axis and leave their argument as it is.
 
-    synthesize: Callable[[np.ndarray], np.ndarray]  # coefficients -> signal
-    analyze: Callable[[np.ndarray], np.ndarray]  # signal -> coefficients
+    Parameters
+    ----------
+    synthesize : callable
+        Turns coefficients into a signal.
+    analyze : callable
+        Turns a signal into coefficients.
+
+    Examples
+    --------
+    >>> print(DCT.analyze(np.ones(4))[0].round(6))
+    2.0
+    """
+
+    synthesize: Callable[[np.ndarray], np.ndarray]
+    analyze: Callable[[np.ndarray], np.ndarray]
 
 
 def _cosine_synthesis(coefficients: np.ndarray) -> np.ndarray:
@@ -45,6 +58,20 @@ class SubsampledDCT(LinearOperator):
 
     Entries have mean square 1, like those of a Gaussian matrix. The signs make the rows incoherent with
     any fixed basis, the DCT included.
+
+    Parameters
+    ----------
+    measurements : int
+        The number of rows of A.
+    length : int
+        The length of the signal.
+    rng : numpy.random.Generator
+        The source of randomness.
+
+    Examples
+    --------
+    >>> (SubsampledDCT(10, 64, np.random.default_rng(0)) @ np.ones(64)).shape
+    (10,)
     """
 
     def __init__(self, measurements: int, length: int, rng: np.random.Generator) -> None:

@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 from rbench.arguments import as_count, as_number
 from rbench.compiled import kernel
 from rbench.suites.detection.covariance import solver
-from rbench.suites.detection.model import checked_arrays, checked_mask, without
+from rbench.suites.detection.model import checked_arrays, checked_mask, project_out
 
 VAGUE = 1e-6  # shape and rate of an uninformative Gamma prior
 HYPERPRIOR = 0.1  # shape and rate of the Gamma prior on a learned rate
@@ -34,6 +34,39 @@ def sparse_bayes(
     An iteration costs O(length * atoms) if the atoms are complex exponentials, of any frequencies, and
     O(length^2 * atoms) otherwise. The updates are a reconstruction of the two- and three-layer schemes of
     Fang, Shen, Li and Li (arXiv 1410.5055).
+
+    Parameters
+    ----------
+    dictionary : ndarray, shape (length, atoms)
+        The atoms, without the target.
+    snapshots : ndarray, shape (count, length)
+        A snapshot in each row.
+    believed : array_like of bool, shape (count, atoms) or (atoms,), optional
+        The atoms that are believed to be active.
+    belief : float
+        How strongly the believed atoms are kept from vanishing.
+    learn : bool
+        Whether to learn how far to believe in each.
+    nuisance : array_like, shape (length,), optional
+        A signal of unknown amplitude that is projected out.
+    iterations : int
+        The number of iterations of sparse Bayesian learning.
+
+    Returns
+    -------
+    ndarray, shape (count, atoms)
+        The posterior mean of each atom's coefficient.
+
+    References
+    ----------
+    Modelled on Li et al. 2017.
+
+    Examples
+    --------
+    >>> from rbench.suites.detection import fourier_atoms
+    >>> atoms = fourier_atoms(8, np.arange(16) / 16)
+    >>> abs(sparse_bayes(atoms, 10 * atoms[:, 5])).argmax(axis=1)
+    array([5])
     """
     D, Y, s = checked_arrays(dictionary, snapshots, nuisance)
     as_count(iterations, "iterations")
@@ -41,7 +74,7 @@ def sparse_bayes(
     shape = (len(Y), D.shape[1])
     mask = np.zeros(shape, bool) if believed is None else checked_mask("prior", believed, shape)
     dimension = len(D) - (nuisance is not None)
-    Y = without(s, Y)
+    Y = project_out(s, Y)
     scale = np.sqrt(np.vecdot(Y, Y).real / dimension)[:, None]
     solve = solver(D, Y / np.where(scale > 0, scale, 1), s)
 

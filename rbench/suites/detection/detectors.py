@@ -17,32 +17,119 @@ from rbench.suites.detection.model import (
     check_rank,
     checked_arrays,
     checked_mask,
-    without,
+    project_out,
 )
 from rbench.suites.detection.pursuit import matching_pursuit, residual_energy
 
 # (atoms as rows, snapshots, their masks, the target if it was projected out of both) -> the supports
-Picker = Callable[[np.ndarray, np.ndarray, np.ndarray, np.ndarray | None], np.ndarray]
+AtomSelector = Callable[[np.ndarray, np.ndarray, np.ndarray, np.ndarray | None], np.ndarray]
 
 
 class Detection(NamedTuple):
-    statistic: np.ndarray  # (count,): large values speak for H1
-    support: np.ndarray | None = None  # (count, atoms), True for the atoms picked under H1
+    """What a detector returns.
+
+    Parameters
+    ----------
+    statistic : ndarray, shape (count,)
+        Large values speak for H1.
+    support : ndarray of bool, shape (count, atoms), optional
+        The atoms picked under H1.
+
+    Examples
+    --------
+    >>> from rbench.suites.detection import problem
+    >>> data, truth = problem(np.random.default_rng(0), snr_db=40, rank=4, miss=0)
+    >>> omp(data).support.sum(axis=1)
+    array([4, 4, 4])
+    """
+
+    statistic: np.ndarray
+    support: np.ndarray | None = None
 
 
 def matched_filter(data: Observations, truth: Truth) -> Detection:
-    """The clairvoyant bound: |s^H (y - interference)|^2 for a unit-norm s."""
+    """The clairvoyant bound: |s^H (y - interference)|^2 for a unit-norm s.
+
+    Parameters
+    ----------
+    data : Observations
+        The snapshots, the target and the dictionary.
+    truth : Truth
+        The true atoms and interference.
+
+    Returns
+    -------
+    Detection
+        A statistic for each snapshot.
+
+    References
+    ----------
+    Modelled on Li et al. 2017.
+
+    Examples
+    --------
+    >>> from rbench.suites.detection import problem
+    >>> data, truth = problem(np.random.default_rng(0), snr_db=40, rank=4, miss=0)
+    >>> print(matched_filter(data, truth).statistic.argmax())  # only the third snapshot holds the target
+    2
+    """
     _, Y, s = checked_arrays(data.dictionary, data.snapshots, np.asarray(data.target))
     return Detection(np.abs((Y - truth.interference) @ s.conj()) ** 2)
 
 
 def oracle(data: Observations, truth: Truth) -> Detection:
-    """The GLRT with the true atoms."""
+    """The GLRT with the true atoms.
+
+    Parameters
+    ----------
+    data : Observations
+        The snapshots, the target and the dictionary.
+    truth : Truth
+        The true atoms and interference.
+
+    Returns
+    -------
+    Detection
+        A statistic and the atoms for each snapshot.
+
+    References
+    ----------
+    Modelled on Li et al. 2017.
+
+    Examples
+    --------
+    >>> from rbench.suites.detection import problem
+    >>> data, truth = problem(np.random.default_rng(0), snr_db=40, rank=4, miss=0)
+    >>> print(oracle(data, truth).statistic.argmax())  # only the third snapshot holds the target
+    2
+    """
     return prior(data._replace(prior=truth.support))
 
 
 def prior(data: Observations) -> Detection:
-    """The GLRT that trusts the prior as it is."""
+    """The GLRT that trusts the prior as it is.
+
+    Parameters
+    ----------
+    data : Observations
+        The snapshots, the target and the dictionary.
+
+    Returns
+    -------
+    Detection
+        A statistic and the atoms for each snapshot.
+
+    References
+    ----------
+    Modelled on Li et al. 2017.
+
+    Examples
+    --------
+    >>> from rbench.suites.detection import problem
+    >>> data, truth = problem(np.random.default_rng(0), snr_db=40, rank=4, miss=0)
+    >>> print(prior(data).statistic.argmax())  # only the third snapshot holds the target
+    2
+    """
 
     def pick(atoms: np.ndarray, snapshots: np.ndarray, masks: np.ndarray, _: object) -> np.ndarray:
         if (size := masks.sum(axis=1).max()) > (most := atoms.shape[1] - 2):
@@ -53,30 +140,136 @@ def prior(data: Observations) -> Detection:
 
 
 def omp(data: Observations, shared: bool = False) -> Detection:
-    """The GLRT with the atoms of orthogonal matching pursuit. It ignores the prior."""
+    """The GLRT with the atoms of orthogonal matching pursuit. It ignores the prior.
+
+    Parameters
+    ----------
+    data : Observations
+        The snapshots, the target and the dictionary.
+    shared : bool
+        Whether H0 takes the atoms picked under H1.
+
+    Returns
+    -------
+    Detection
+        A statistic and the atoms for each snapshot.
+
+    References
+    ----------
+    Modelled on Li et al. 2017.
+
+    Examples
+    --------
+    >>> from rbench.suites.detection import problem
+    >>> data, truth = problem(np.random.default_rng(0), snr_db=40, rank=4, miss=0)
+    >>> print(omp(data).statistic.argmax())  # only the third snapshot holds the target
+    2
+    """
     return _glrt(data, lambda atoms, Y, *_: matching_pursuit(atoms, Y, data.rank), False, shared)
 
 
 def sbl(data: Observations, shared: bool = False, iterations: int = 30) -> Detection:
-    """The GLRT with the strongest atoms of sparse Bayesian learning. It ignores the prior."""
+    """The GLRT with the strongest atoms of sparse Bayesian learning. It ignores the prior.
+
+    Parameters
+    ----------
+    data : Observations
+        The snapshots, the target and the dictionary.
+    shared : bool
+        Whether H0 takes the atoms picked under H1.
+    iterations : int
+        The number of iterations of sparse Bayesian learning.
+
+    Returns
+    -------
+    Detection
+        A statistic and the atoms for each snapshot.
+
+    References
+    ----------
+    Modelled on Li et al. 2017.
+
+    Examples
+    --------
+    >>> from rbench.suites.detection import problem
+    >>> data, truth = problem(np.random.default_rng(0), snr_db=40, rank=4, miss=0)
+    >>> print(sbl(data).statistic.argmax())  # only the third snapshot holds the target
+    2
+    """
     return _glrt(data, _strongest(data, iterations=iterations), False, shared)
 
 
 def ka_fixed(
     data: Observations, shared: bool = False, iterations: int = 30, belief: float = 0.1
 ) -> Detection:
-    """Knowledge-aided `sbl`: the prior's atoms are kept from vanishing."""
+    """Knowledge-aided `sbl`: the prior's atoms are kept from vanishing.
+
+    Parameters
+    ----------
+    data : Observations
+        The snapshots, the target and the dictionary.
+    shared : bool
+        Whether H0 takes the atoms picked under H1.
+    iterations : int
+        The number of iterations of sparse Bayesian learning.
+    belief : float
+        How strongly the believed atoms are kept from vanishing.
+
+    Returns
+    -------
+    Detection
+        A statistic and the atoms for each snapshot.
+
+    References
+    ----------
+    Modelled on Li et al. 2017.
+
+    Examples
+    --------
+    >>> from rbench.suites.detection import problem
+    >>> data, truth = problem(np.random.default_rng(0), snr_db=40, rank=4, miss=0)
+    >>> print(ka_fixed(data).statistic.argmax())  # only the third snapshot holds the target
+    2
+    """
     return _glrt(data, _strongest(data, iterations=iterations, belief=belief), True, shared)
 
 
 def ka_learned(
     data: Observations, shared: bool = False, iterations: int = 30, belief: float = 0.1
 ) -> Detection:
-    """Knowledge-aided `sbl` that learns how far to believe in each of the prior's atoms."""
+    """Knowledge-aided `sbl` that learns how far to believe in each of the prior's atoms.
+
+    Parameters
+    ----------
+    data : Observations
+        The snapshots, the target and the dictionary.
+    shared : bool
+        Whether H0 takes the atoms picked under H1.
+    iterations : int
+        The number of iterations of sparse Bayesian learning.
+    belief : float
+        How strongly the believed atoms are kept from vanishing.
+
+    Returns
+    -------
+    Detection
+        A statistic and the atoms for each snapshot.
+
+    References
+    ----------
+    Modelled on Li et al. 2017.
+
+    Examples
+    --------
+    >>> from rbench.suites.detection import problem
+    >>> data, truth = problem(np.random.default_rng(0), snr_db=40, rank=4, miss=0)
+    >>> print(ka_learned(data).statistic.argmax())  # only the third snapshot holds the target
+    2
+    """
     return _glrt(data, _strongest(data, iterations=iterations, belief=belief, learn=True), True, shared)
 
 
-def _strongest(data: Observations, **settings: Any) -> Picker:
+def _strongest(data: Observations, **settings: Any) -> AtomSelector:
     # SBL only picks the atoms. Its own residual would not do: its noise estimate collapses as it iterates.
     def pick(atoms: np.ndarray, Y: np.ndarray, masks: np.ndarray, target: np.ndarray | None) -> np.ndarray:
         means = sparse_bayes(data.dictionary, Y, believed=masks, nuisance=target, **settings)
@@ -88,14 +281,14 @@ def _strongest(data: Observations, **settings: Any) -> Picker:
     return pick
 
 
-def _glrt(data: Observations, pick: Picker, needs_prior: bool, shared: bool) -> Detection:
+def _glrt(data: Observations, pick: AtomSelector, needs_prior: bool, shared: bool) -> Detection:
     D, Y, s = checked_arrays(data.dictionary, data.snapshots, np.asarray(data.target))
     check_rank(data.rank, len(D))
     if data.rank > D.shape[1]:
         raise InputError(f"rank is {data.rank}, but the dictionary has only {D.shape[1]} atoms.")
     shape = (len(Y), D.shape[1])
     masks = checked_mask("prior", data.prior, shape) if needs_prior else np.zeros(shape, bool)
-    atoms, projected_atoms, Z = np.ascontiguousarray(D.T), without(s, D.T), without(s, Y)
+    atoms, projected_atoms, Z = np.ascontiguousarray(D.T), project_out(s, D.T), project_out(s, Y)
     if (np.vecdot(projected_atoms, projected_atoms).real <= 1e-20 * np.vecdot(atoms, atoms).real).any():
         raise InputError("The dictionary has an atom that is zero or a multiple of the target. Remove it.")
 

@@ -14,24 +14,84 @@ GUARD_BINS = 2
 
 
 class Observations(NamedTuple):
-    """Snapshots to be tested one by one."""
+    """Snapshots to be tested one by one.
 
-    snapshots: np.ndarray  # (count, length)
-    target: np.ndarray  # (length,): the signal s
-    dictionary: np.ndarray  # (length, atoms)
-    rank: int  # how many atoms make up the interference
-    prior: np.ndarray | None = None  # (count, atoms) or (atoms,), True where an atom is believed active
+    Parameters
+    ----------
+    snapshots : ndarray, shape (count, length)
+        A snapshot in each row.
+    target : ndarray, shape (length,)
+        The signal s.
+    dictionary : ndarray, shape (length, atoms)
+        The atoms, without the target.
+    rank : int
+        The number of atoms in the interference.
+    prior : ndarray of bool, shape (count, atoms) or (atoms,), optional
+        The atoms that are believed to be active.
+
+    References
+    ----------
+    Modelled on Li et al. 2017.
+
+    Examples
+    --------
+    >>> data, truth = problem(np.random.default_rng(0), snr_db=[0, 10])
+    >>> data.snapshots.shape, data.dictionary.shape
+    ((4, 32), (32, 59))
+    """
+
+    snapshots: np.ndarray
+    target: np.ndarray
+    dictionary: np.ndarray
+    rank: int
+    prior: np.ndarray | None = None
 
 
 class Truth(NamedTuple):
-    """What only the clairvoyant detectors know about each snapshot."""
+    """What only the clairvoyant detectors know about each snapshot.
 
-    support: np.ndarray  # (count, atoms), True where an atom is active
-    interference: np.ndarray  # (count, length)
+    Parameters
+    ----------
+    support : ndarray of bool, shape (count, atoms)
+        The active atoms.
+    interference : ndarray, shape (count, length)
+        Their sum.
+
+    References
+    ----------
+    Modelled on Li et al. 2017.
+
+    Examples
+    --------
+    >>> data, truth = problem(np.random.default_rng(0), snr_db=[0, 10])
+    >>> truth.support.sum(axis=1)
+    array([14, 14, 14, 14])
+    """
+
+    support: np.ndarray
+    interference: np.ndarray
 
 
 def fourier_atoms(length: int, frequencies: ArrayLike) -> np.ndarray:
-    """Return unit-norm complex exponentials as columns. `frequencies` are in cycles a sample."""
+    """Return unit-norm complex exponentials as columns. `frequencies` are in cycles a sample.
+
+    Parameters
+    ----------
+    length : int
+        The length of a snapshot.
+    frequencies : float or array_like, shape (atoms,)
+        In cycles a sample.
+
+    Returns
+    -------
+    ndarray, shape (length, atoms)
+        The atoms.
+
+    Examples
+    --------
+    >>> fourier_atoms(4, 0.5).real
+    array([ 0.5, -0.5,  0.5, -0.5])
+    """
     return np.exp(2j * np.pi * np.multiply.outer(np.arange(length), np.asarray(frequencies))) / length**0.5
 
 
@@ -61,6 +121,40 @@ def problem(
     The calibration snapshot holds no target and is independent of the others, which share their
     interference and unit-variance noise. The interference is `rank` random atoms. The prior lacks `miss`
     of them and names `wrong` others.
+
+    Parameters
+    ----------
+    rng : numpy.random.Generator
+        The source of randomness.
+    snr_db : float or sequence of float
+        The target's energy over the noise's power.
+    rank : int
+        The number of atoms in the interference.
+    miss : int
+        The number of true atoms that the prior lacks.
+    wrong : int
+        The number of other atoms that it names.
+    inr_db : float
+        The interference's power over the noise's.
+    length : int
+        The length of a snapshot.
+
+    Returns
+    -------
+    data : Observations
+        What a detector is given.
+    truth : Truth
+        The atoms and interference of each snapshot.
+
+    References
+    ----------
+    Modelled on Li et al. 2017.
+
+    Examples
+    --------
+    >>> data, truth = problem(np.random.default_rng(0), snr_db=[0, 10])
+    >>> (truth.support & ~data.prior).sum(axis=1)
+    array([3, 3, 3, 3])
     """
     target, dictionary = target_and_dictionary(length, rank)
     atoms = dictionary.shape[1]
@@ -86,6 +180,7 @@ def problem(
 
 
 def check_rank(rank: int, length: int) -> None:
+    """Raise `InputError` unless this many atoms and the target leave a residual."""
     if not isinstance(rank, int | np.integer) or not 1 <= rank <= length - 2:
         raise InputError(
             f"rank must be an integer from 1 to {length - 2}, not {rank!r}: with the target, more atoms "
@@ -94,6 +189,7 @@ def check_rank(rank: int, length: int) -> None:
 
 
 def checked_rates(pfa: ArrayLike) -> np.ndarray:
+    """Return false-alarm rates as an array, or raise `InputError`."""
     rates = np.asarray(pfa, float)
     if not ((rates > 0) & (rates < 1)).all():
         raise InputError(f"pfa must be between 0 and 1, not {pfa!r}.")
@@ -132,6 +228,6 @@ def checked_mask(name: str, mask: ArrayLike | None, shape: tuple[int, int]) -> n
     return np.full(shape, array)
 
 
-def without(target: np.ndarray, rows: np.ndarray) -> np.ndarray:
+def project_out(target: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """Project each row off a unit-norm target."""
     return np.ascontiguousarray(rows - np.outer(rows @ target.conj(), target))

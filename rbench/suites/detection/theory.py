@@ -11,12 +11,48 @@ from rbench.suites.detection.pursuit import residual_energy
 
 
 def nominal_pfa(pfa: ArrayLike) -> np.ndarray:
-    """The false-alarm rate asked for, as a curve to hold the achieved one against."""
+    """The false-alarm rate asked for, as a curve to hold the achieved one against.
+
+    Parameters
+    ----------
+    pfa : float or sequence of float
+        The false-alarm rate.
+
+    Returns
+    -------
+    ndarray
+        `pfa`, checked.
+
+    Examples
+    --------
+    >>> nominal_pfa([0.01, 0.1])
+    array([0.01, 0.1 ])
+    """
     return checked_rates(pfa)
 
 
 def matched_filter_pd(snr_db: ArrayLike, pfa: ArrayLike) -> np.ndarray:
-    """Twice the statistic is noncentral chi-squared with 2 degrees of freedom."""
+    """The probability of detection of `matched_filter`.
+
+    Twice its statistic is noncentral chi-squared with 2 degrees of freedom.
+
+    Parameters
+    ----------
+    snr_db : float or sequence of float
+        The target's energy over the noise's power.
+    pfa : float or sequence of float
+        The false-alarm rate.
+
+    Returns
+    -------
+    ndarray
+        With the shape of `pfa`, and then an axis of SNRs.
+
+    Examples
+    --------
+    >>> matched_filter_pd([0, 10], pfa=0.05).round(3)
+    array([0.226, 0.985])
+    """
     from scipy.stats import ncx2
 
     return ncx2.sf(-2 * np.log(checked_rates(pfa))[..., None], 2, 2 * 10 ** (np.ravel(snr_db) / 10))
@@ -25,10 +61,33 @@ def matched_filter_pd(snr_db: ArrayLike, pfa: ArrayLike) -> np.ndarray:
 def oracle_pd(
     snr_db: ArrayLike, pfa: ArrayLike, rank: int = 14, length: int = 32, supports: int = 2000
 ) -> np.ndarray:
-    """Given the support, nu (T - 1) is noncentral F with 2 and 2 nu degrees, nu = length - rank - 1.
+    """The probability of detection of `oracle`.
 
-    The noncentrality is the target's energy outside the interference's subspace. The result is the mean
-    over a fixed sample of `supports` random supports.
+    Given the support, nu (T - 1) is noncentral F with 2 and 2 nu degrees of freedom, where nu = length -
+    rank - 1. The noncentrality is the target's energy outside the interference's subspace.
+
+    Parameters
+    ----------
+    snr_db : float or sequence of float
+        The target's energy over the noise's power.
+    pfa : float or sequence of float
+        The false-alarm rate.
+    rank : int
+        The number of atoms in the interference.
+    length : int
+        The length of a snapshot.
+    supports : int
+        The size of the fixed sample of random supports over which it is averaged.
+
+    Returns
+    -------
+    ndarray
+        With the shape of `pfa`, and then an axis of SNRs.
+
+    Examples
+    --------
+    >>> oracle_pd([0, 10], pfa=0.05, supports=100).round(2)
+    array([0.2 , 0.97])
     """
     from scipy.stats import ncf
 

@@ -1,7 +1,5 @@
 """Lp-quasinorm principal components, 0 < p <= 1 (Chachlakis 2021, Chapter 3). Samples are columns."""
 
-from rbench.suites.lppca.components import lppca, pca
-from rbench.suites.lppca.relaxation import Relaxation, refine, relax
-from rbench.suites.lppca.samples import nearest_orthonormal, objective
+import lazy_loader
 
-__all__ = ["Relaxation", "lppca", "nearest_orthonormal", "objective", "pca", "refine", "relax"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -139,6 +139,7 @@ def _penalty(weights: np.ndarray, m: np.ndarray, r: float) -> float:
 
 @kernel(fastmath={"reassoc", "contract"})
 def row_dot(Y: np.ndarray, row: int, u: np.ndarray) -> float:
+    """Return Y[row] @ u."""
     total = 0.0
     for i in range(len(u)):
         total += Y[row, i] * u[i]

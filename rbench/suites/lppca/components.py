@@ -23,6 +23,28 @@ def lppca(X: ArrayLike, rank: int = 1, p: float = 0.5, *, solver: str = "exact")
 
     "bit_flip" takes any size. It finds one component at a time, each a local optimum, and projects it out.
 
+    Parameters
+    ----------
+    X : array_like, shape (D, N)
+        The samples, one in each column.
+    rank : int
+        K, the number of components.
+    p : float
+        The exponent, in (0, 1].
+    solver : {"exact", "exhaustive", "polynomial", "bit_flip"}
+        How sign patterns are searched.
+
+    Returns
+    -------
+    ndarray, shape (D, K)
+        An orthonormal basis.
+
+    References
+    ----------
+    Chachlakis 2021, Algorithms 3.1 to 3.3.
+
+    Examples
+    --------
     >>> lppca([[1, 2, -1, 0.5, 3], [0, 1, 2, -2, 1], [2, -1, 1, 1, -0.5]], 1, p=0.5).round(3).T
     array([[ 0.939, -0.321,  0.122]])
     """
@@ -41,7 +63,29 @@ def lppca(X: ArrayLike, rank: int = 1, p: float = 0.5, *, solver: str = "exact")
 
 
 def pca(X: ArrayLike, rank: int = 1) -> np.ndarray:
-    """Return the `rank` leading left singular vectors of X (D x N), which is not centred."""
+    """Return the `rank` leading left singular vectors of X (D x N), which is not centred.
+
+    Parameters
+    ----------
+    X : array_like, shape (D, N)
+        The samples, one in each column.
+    rank : int
+        K, the number of components.
+
+    Returns
+    -------
+    ndarray, shape (D, K)
+        An orthonormal basis.
+
+    References
+    ----------
+    Chachlakis 2021, Chapter 3.
+
+    Examples
+    --------
+    >>> abs(pca([[3, -6], [4, -8]])).round(2).ravel()
+    array([0.6, 0.8])
+    """
     X = checked_data(X, rank)
     return np.linalg.svd(X, full_matrices=rank > X.shape[1]).U[:, :rank]
 

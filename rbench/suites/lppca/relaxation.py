@@ -26,7 +26,30 @@ _TIGHT = 1 - 1e-5  # the least singular value that counts as 1
 
 @dataclass(frozen=True)
 class Relaxation:
-    """The maximiser `Q` of sum |X'Q|^p over the spectral ball, (3.25), and its `signs` sgn(X'Q)."""
+    """The maximiser `Q` of sum |X'Q|^p over the spectral ball, (3.25), and its `signs` sgn(X'Q).
+
+    Parameters
+    ----------
+    X : array_like, shape (D, N)
+        The samples, one in each column.
+    p : float
+        The exponent, in (0, 1].
+    Q : ndarray, shape (D, K)
+        The maximiser. Its singular values are at most 1.
+    signs : ndarray, shape (N, K)
+        The signs of X'Q.
+
+    References
+    ----------
+    Chachlakis 2021, equation 3.25.
+
+    Examples
+    --------
+    >>> X = [[1, 2, -1, 0.5], [0, 1, 2, -2], [2, -1, 1, 1]]
+    >>> relaxation = relax(X, 2)
+    >>> relaxation.Q.shape, relaxation.tight
+    ((3, 2), True)
+    """
 
     X: np.ndarray
     p: float
@@ -48,6 +71,30 @@ def relax(X: ArrayLike, rank: int, p: float = 0.5) -> Relaxation:
     """Solve the convex relaxation of Lp-PCA for X (D x N) exactly, by Algorithm 3.3.
 
     Raises `SearchTooLarge` at once if there are more than 2^19 sign matrices to consider.
+
+    Parameters
+    ----------
+    X : array_like, shape (D, N)
+        The samples, one in each column.
+    rank : int
+        K, the number of components.
+    p : float
+        The exponent, in (0, 1].
+
+    Returns
+    -------
+    Relaxation
+        The maximiser, with its `bound` and whether it is `tight`.
+
+    References
+    ----------
+    Chachlakis 2021, Algorithm 3.3.
+
+    Examples
+    --------
+    >>> X = [[1, 2, -1, 0.5], [0, 1, 2, -2], [2, -1, 1, 1]]
+    >>> round(relax(X, 2, p=0.5).bound, 2)
+    9.24
     """
     X, p = checked_data(X, rank), checked_exponent(p)
     if not X.any():
@@ -77,6 +124,34 @@ def refine(
     Q_1 is the relaxed solution, and `nearest_orthonormal` gives the parallel stream W_i. As printed, the
     iteration starts at a fixed point, which only a solver's rounding leaves. So the first step's anchor has
     Gaussian noise of standard deviation `perturbation` added.
+
+    Parameters
+    ----------
+    relaxation : Relaxation
+        What `relax` returns.
+    tau : float, optional
+        The weight of the pull towards the last iterate.
+    iterations : int
+        I, the number of iterates.
+    perturbation : float
+        The standard deviation of that noise.
+    rng : numpy.random.Generator or int
+        Its generator or seed.
+
+    Returns
+    -------
+    ndarray, shape (I, D, K)
+        The iterates.
+
+    References
+    ----------
+    Chachlakis 2021, equation 3.29.
+
+    Examples
+    --------
+    >>> X = [[1, 2, -1, 0.5], [0, 1, 2, -2], [2, -1, 1, 1]]
+    >>> refine(relax(X, 2), iterations=3).shape
+    (3, 3, 2)
     """
     rank = relaxation.Q.shape[1]
     tau = rank if tau is None else tau

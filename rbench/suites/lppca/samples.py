@@ -21,13 +21,57 @@ class Samples(NamedTuple):
 
 
 def objective(X: ArrayLike, Q: ArrayLike, p: float) -> np.ndarray:
-    """Return sum |X'Q|^p, (3.1), for X (D x N) and Q (D, D x K, or a stack of D x K)."""
+    """Return sum |X'Q|^p, (3.1), for X (D x N) and Q (D, D x K, or a stack of D x K).
+
+    Parameters
+    ----------
+    X : array_like, shape (D, N)
+        The samples, one in each column.
+    Q : array_like, shape (D,), (D, K) or (..., D, K)
+        One basis, or a stack of them.
+    p : float
+        The exponent, in (0, 1].
+
+    Returns
+    -------
+    float or ndarray
+        One value for each basis.
+
+    References
+    ----------
+    Chachlakis 2021, equation 3.1.
+
+    Examples
+    --------
+    >>> print(objective([[4, -9], [1, 1]], [1, 0], p=0.5))
+    5.0
+    """
     projections = np.atleast_2d(np.asarray(X).T @ np.asarray(Q))
     return (np.abs(projections) ** p).sum(axis=(-2, -1))
 
 
 def nearest_orthonormal(Q: np.ndarray) -> np.ndarray:
-    """Return the Procrustes projection (3.28) of Q (D x K, or a stack). It is not unique if rank(Q) < K."""
+    """Return the Procrustes projection (3.28) of Q (D x K, or a stack). It is not unique if rank(Q) < K.
+
+    Parameters
+    ----------
+    Q : ndarray, shape (..., D, K)
+        One matrix, or a stack of them.
+
+    Returns
+    -------
+    ndarray
+        The same shape, with orthonormal columns.
+
+    References
+    ----------
+    Chachlakis 2021, equation 3.28.
+
+    Examples
+    --------
+    >>> nearest_orthonormal(np.array([[3.0], [4.0]])).round(2).ravel()
+    array([0.6, 0.8])
+    """
     left, _, right = np.linalg.svd(Q, full_matrices=False)
     return left @ right
 

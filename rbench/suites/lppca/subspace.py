@@ -20,6 +20,40 @@ def problem(
     """Return X of (3.30) and its true basis. `outliers` counts corrupted entries.
 
     SNR and ONR are ratios of the expected energies of whole matrices, (3.31) and (3.32).
+
+    Parameters
+    ----------
+    rng : numpy.random.Generator
+        The source of randomness.
+    dim : int
+        D, the size of a sample.
+    samples : int
+        N, the number of samples.
+    rank : int
+        K, the number of components.
+    snr_db : float
+        The ratio of the signal's energy to the noise's.
+    outliers : int
+        The number of corrupted entries.
+    onr_db : float
+        The ratio of the outliers' energy to the noise's.
+
+    Returns
+    -------
+    X : ndarray, shape (D, N)
+        The samples.
+    truth : ndarray, shape (D, K)
+        The signal's basis.
+
+    References
+    ----------
+    Chachlakis 2021, Section 3.7.1.
+
+    Examples
+    --------
+    >>> X, truth = problem(np.random.default_rng(0), dim=5, samples=8, rank=2)
+    >>> X.shape, truth.shape
+    ((5, 8), (5, 2))
     """
     as_count(dim, "dim")
     as_count(samples, "samples")
@@ -36,7 +70,29 @@ def problem(
 
 
 def nsse(estimate: np.ndarray, truth: np.ndarray) -> float:
-    """Return the normalised subspace squared error (3.33) of an orthonormal basis, from 0 to 1."""
+    """Return the normalised subspace squared error (3.33) of an orthonormal basis, from 0 to 1.
+
+    Parameters
+    ----------
+    estimate : ndarray, shape (D, K)
+        An orthonormal basis.
+    truth : ndarray, shape (D, K)
+        The true one.
+
+    Returns
+    -------
+    float
+        0 for the same subspace, and 1 for an orthogonal one.
+
+    References
+    ----------
+    Chachlakis 2021, equation 3.33.
+
+    Examples
+    --------
+    >>> round(nsse(np.array([[0.6], [0.8]]), np.eye(2, 1)), 6)
+    0.64
+    """
     if len(estimate) != len(truth):
         raise InputError(f"The estimate must be a basis of shape {truth.shape}, not {np.shape(estimate)}.")
     basis = np.reshape(estimate, (len(truth), -1))

@@ -5,25 +5,6 @@ Q_i), subject to G'G = I. Modelled on Fu et al., "Scalable and flexible multivie
 correlation analysis", IEEE Transactions on Signal Processing, 2017.
 """
 
-from rbench.suites.maxvar.alternating import altmaxvar
-from rbench.suites.maxvar.metrics import cost, cost_trace, dist, fit, iterations, kept, leak
-from rbench.suites.maxvar.model import Solution, objective
-from rbench.suites.maxvar.problems import dense_problem, sparse_problem
-from rbench.suites.maxvar.spectral import exact, mvlsa
+import lazy_loader
 
-__all__ = [
-    "Solution",
-    "altmaxvar",
-    "cost",
-    "cost_trace",
-    "dense_problem",
-    "dist",
-    "exact",
-    "fit",
-    "iterations",
-    "kept",
-    "leak",
-    "mvlsa",
-    "objective",
-    "sparse_problem",
-]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

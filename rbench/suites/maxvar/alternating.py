@@ -41,6 +41,49 @@ def altmaxvar(
     The start is `init`, a `Solution` or a pair (G, weights); or `mvlsa` with view rank `warm_rank` and ridge
     `warm_ridge` (by default `ridge`); or else Q_i = 0 and a random G from `rng`. Memory is one more copy of
     the views and a few arrays of `rank` columns.
+
+    Parameters
+    ----------
+    views : sequence of matrices
+        Each is dense or sparse, of shape (entities, features). They are not centred.
+    rank : int
+        The number of columns of G.
+    ridge : float
+        The weight of ||Q_i||^2 / 2.
+    l21 : float
+        The weight of the sum of the row norms of Q_i.
+    nonneg : bool
+        Whether the weights must not be negative.
+    inner_steps : int
+        The number of steps on each Q_i in an iteration.
+    init : Solution or (G, weights), optional
+        Where to start.
+    warm_rank : int, optional
+        The view rank of an `mvlsa` to start from.
+    warm_ridge : float, optional
+        Its ridge.
+    tolerance : float
+        The relative change at which the iteration stops.
+    max_iterations : int
+        The most iterations. If they run out, `converged` is false.
+    rng : numpy.random.Generator or int
+        The generator or seed of a random start.
+
+    Returns
+    -------
+    Solution
+        G, the weights and the cost at each iteration.
+
+    References
+    ----------
+    Modelled on Fu et al. 2017.
+
+    Examples
+    --------
+    >>> from rbench.suites.maxvar import dense_problem, objective
+    >>> views, clean = dense_problem(np.random.default_rng(0), 40, 5, factors=2)
+    >>> round(objective(views, altmaxvar(views, 2, ridge=0.1), ridge=0.1), 3)
+    0.137
     """
     views = checked_views(views, rank)
     as_number(ridge, "ridge")
@@ -66,19 +109,21 @@ def altmaxvar(
         for X, Q, projection in zip(views, weights, projections, strict=True)
     ]
     damping = DAMPING if l21 or nonneg else 1.0
-    costs, converged = [sum(block.assess(G) for block in blocks)], False
+    costs, converged = [sum(block.cost_and_gradient(G) for block in blocks)], False
     while len(costs) <= max_iterations and not converged:
         for block in blocks:
             block.descend(G)
-        _blend(projections, G, damping, blend)
+        _damped_mean(projections, G, damping, blend)
         _polar(blend, G)
-        costs.append(sum([block.assess(G) for block in reversed(blocks)]))  # the last is still in cache
+        costs.append(
+            sum([block.cost_and_gradient(G) for block in reversed(blocks)])
+        )  # the last is still in cache
         converged = abs(costs[-2] - costs[-1]) <= tolerance * costs[-2]
     return Solution(G, [block.Q for block in blocks], np.array(costs), converged)
 
 
 class _Block:
-    """One view's weights Q and the steps on them. Call `assess` and `descend` in turn."""
+    """One view's weights Q and the steps on them. Call `cost_and_gradient` and `descend` in turn."""
 
     def __init__(
         self,
@@ -98,7 +143,7 @@ class _Block:
         self.penalty = _proximal_step(self.Q, self.gradient, 0.0, *regulariser)  # a step of 0 only clips
         self.times_view(self.Q, projection)
 
-    def assess(self, G: np.ndarray) -> float:
+    def cost_and_gradient(self, G: np.ndarray) -> float:
         """Turn `projection` from X Q into X Q - G, find the gradient, and return this view's cost."""
         misfit = _subtract(self.projection, G)
         self.times_transpose(self.projection, self.gradient)
@@ -118,7 +163,7 @@ class _Block:
                 gradient -= correlation
             else:
                 self.times_view(Q, self.projection)
-                self.assess(G)
+                self.cost_and_gradient(G)
         self.penalty = _proximal_step(Q, gradient, self.step, *self.regulariser)
         self.times_view(Q, self.projection)
 
@@ -162,7 +207,7 @@ def _proximal_step(
 
 
 @leaf
-def _blend(projections: np.ndarray, G: np.ndarray, damping: float, out: np.ndarray) -> None:
+def _damped_mean(projections: np.ndarray, G: np.ndarray, damping: float, out: np.ndarray) -> None:
     """Write damping * (the mean of the projections) + (1 - damping) * G to `out`."""
     share = damping / len(projections)
     for j in range(0, G.size, WIDTH):

@@ -13,14 +13,65 @@ View = Any  # (entities, features): a NumPy array or a SciPy sparse matrix
 
 
 class Solution(NamedTuple):
-    common: np.ndarray  # G, (entities, rank), with orthonormal columns
-    weights: list[np.ndarray]  # Q_i, (features, rank), for each view
-    costs: np.ndarray | None = None  # at the start and after each iteration, if the method iterates
-    converged: bool = True  # false if `max_iterations` ended the method
+    """What a MAX-VAR method returns.
+
+    Parameters
+    ----------
+    common : ndarray, shape (entities, rank)
+        G, with orthonormal columns.
+    weights : list of ndarray
+        Q_i, of shape (features, rank), for each view.
+    costs : ndarray, optional
+        The cost at the start and after each iteration, if the method iterates.
+    converged : bool
+        False if `max_iterations` ended the method.
+
+    References
+    ----------
+    Modelled on Fu et al. 2017.
+
+    Examples
+    --------
+    >>> objective([np.eye(2)], Solution(np.eye(2, 1), [np.eye(2, 1)]))
+    0.0
+    """
+
+    common: np.ndarray
+    weights: list[np.ndarray]
+    costs: np.ndarray | None = None
+    converged: bool = True
 
 
 def objective(views: Sequence[View], solution: Sequence[Any], ridge: float = 0.0, l21: float = 0.0) -> float:
-    """Return the cost of a `Solution`, or of a pair (G, [Q_1, Q_2, ...])."""
+    """Return the cost of a `Solution`, or of a pair (G, [Q_1, Q_2, ...]).
+
+    Parameters
+    ----------
+    views : sequence of matrices
+        Each is dense or sparse, of shape (entities, features). They are not centred.
+    solution : Solution or (G, weights)
+        G must have orthonormal columns.
+    ridge : float
+        The weight of ||Q_i||^2 / 2.
+    l21 : float
+        The weight of the sum of the row norms of Q_i.
+
+    Returns
+    -------
+    float
+        The sum over views of ||X_i Q_i - G||^2 / 2 and the penalties.
+
+    References
+    ----------
+    Modelled on Fu et al. 2017.
+
+    Examples
+    --------
+    >>> views = [np.array([[1.0, 0.0], [0.0, 2.0]])]
+    >>> estimate = np.array([[1.0], [0.0]]), [np.array([[0.5], [1.0]])]
+    >>> objective(views, estimate)
+    2.125
+    """
     G, weights = checked_solution(views, solution)
     return float(
         sum(

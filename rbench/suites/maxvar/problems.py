@@ -19,6 +19,40 @@ def dense_problem(
     """Draw X_i = ([Z A_i, O_i] + noise_std E_i) / sqrt(entities), all Gaussian, with Z shared.
 
     Z has `factors` columns. O_i is `outliers` more columns, unrelated to Z, with the power of Z A_i.
+
+    Parameters
+    ----------
+    rng : numpy.random.Generator
+        The source of randomness.
+    entities : int
+        The number of rows of each view.
+    features : int
+        The number of its columns that depend on Z.
+    factors : int
+        The number of columns of Z.
+    noise_std : float
+        The standard deviation of the noise's entries.
+    outliers : int
+        The number of further, unrelated columns.
+    views : int
+        The number of views.
+
+    Returns
+    -------
+    views : list of ndarray
+        Each has shape (entities, features + outliers).
+    truth : int
+        `features`.
+
+    References
+    ----------
+    Modelled on Fu et al. 2017.
+
+    Examples
+    --------
+    >>> views, clean = dense_problem(np.random.default_rng(0), 40, 5, outliers=3)
+    >>> views[0].shape, clean
+    ((40, 8), 5)
     """
     for name, count in {
         "entities": entities,
@@ -51,6 +85,38 @@ def sparse_problem(
     """Draw X_i = Z A_i + noise_std E_i as CSR arrays, from sparse Gaussian matrices, with Z shared.
 
     A row has about `row_nonzeros` entries, half of them noise. `entities` defaults to 1.25 `features`.
+
+    Parameters
+    ----------
+    rng : numpy.random.Generator
+        The source of randomness.
+    features : int
+        The number of its columns that depend on Z.
+    entities : int
+        The number of rows of each view.
+    row_nonzeros : float
+        About how many entries a row has.
+    noise_std : float
+        The standard deviation of the noise's entries.
+    views : int
+        The number of views.
+
+    Returns
+    -------
+    views : list of csr_array
+        Each has shape (entities, features).
+    truth : int
+        `features`.
+
+    References
+    ----------
+    Modelled on Fu et al. 2017.
+
+    Examples
+    --------
+    >>> views, clean = sparse_problem(np.random.default_rng(0), features=40)
+    >>> views[0].shape, clean
+    ((50, 40), 40)
     """
     as_count(features, "features")
     entities = features * 5 // 4 if entities is None else entities

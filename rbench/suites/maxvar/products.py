@@ -75,10 +75,10 @@ def _sparse_product(
     for k in range(0, rank, 2 * WIDTH):
         count = min(rank - k, 2 * WIDTH)
         for i in range(len(rows)):
-            _request(out, rows[min(i + 8, len(rows) - 1)] * rank + k, count)
+            _prefetch_span(out, rows[min(i + 8, len(rows) - 1)] * rank + k, count)
             low = high = zeros()
             for j in range(bounds[i], bounds[i + 1]):
-                _request(factor, np.intp(columns[np.uintp(j + LOOK_AHEAD)]) * rank + k, count)
+                _prefetch_span(factor, np.intp(columns[np.uintp(j + LOOK_AHEAD)]) * rank + k, count)
                 start, value = np.intp(columns[np.uintp(j)]) * rank + k, entry(values, j)
                 low = fma(value, load(factor, start, count), low)
                 high = fma(value, load(factor, start + WIDTH, count - WIDTH), high)
@@ -87,7 +87,7 @@ def _sparse_product(
 
 
 @leaf
-def _request(array: np.ndarray, start: int, count: int) -> None:
+def _prefetch_span(array: np.ndarray, start: int, count: int) -> None:
     prefetch(array, start)
     prefetch(array, start + count - 1)
 

@@ -18,13 +18,66 @@ def exact(views: Sequence[View], rank: int, ridge: float = 0.0) -> Solution:
     """Return the global optimum: G spans the top eigenvectors of sum_i X_i (X_i'X_i + ridge I)^+ X_i'.
 
     Each view is decomposed in full, so a sparse one is made dense, and is refused past 2^25 entries.
+
+    Parameters
+    ----------
+    views : sequence of matrices
+        Each is dense or sparse, of shape (entities, features). They are not centred.
+    rank : int
+        The number of columns of G.
+    ridge : float
+        The weight of ||Q_i||^2 / 2.
+
+    Returns
+    -------
+    Solution
+        G and the weights.
+
+    References
+    ----------
+    Modelled on Fu et al. 2017.
+
+    Examples
+    --------
+    >>> from rbench.suites.maxvar import dense_problem, objective
+    >>> views, clean = dense_problem(np.random.default_rng(0), 40, 5, factors=2)
+    >>> round(objective(views, exact(views, 2, ridge=0.1), ridge=0.1), 3)
+    0.137
     """
     views = checked_views(views, rank)
     return mvlsa(views, rank, max(rank, *(min(X.shape) for X in views)), ridge)
 
 
 def mvlsa(views: Sequence[View], rank: int, view_rank: int, ridge: float = 0.0) -> Solution:
-    """Multiview latent semantic analysis: `exact` on the top `view_rank` singular triplets of each view."""
+    """Multiview latent semantic analysis: `exact` on the top `view_rank` singular triplets of each view.
+
+    Parameters
+    ----------
+    views : sequence of matrices
+        Each is dense or sparse, of shape (entities, features). They are not centred.
+    rank : int
+        The number of columns of G.
+    view_rank : int
+        The number of singular triplets that are kept of each view.
+    ridge : float
+        The weight of ||Q_i||^2 / 2.
+
+    Returns
+    -------
+    Solution
+        G and the weights.
+
+    References
+    ----------
+    Modelled on Fu et al. 2017.
+
+    Examples
+    --------
+    >>> from rbench.suites.maxvar import dense_problem, objective
+    >>> views, clean = dense_problem(np.random.default_rng(0), 40, 5, factors=2)
+    >>> round(objective(views, mvlsa(views, 2, view_rank=2, ridge=0.1), ridge=0.1), 3)
+    0.137
+    """
     views = checked_views(views, rank)
     as_count(view_rank, "view_rank")
     as_number(ridge, "ridge")

@@ -29,6 +29,35 @@ def horpca(
     (lambda) defaults to 1 / (4 sqrt(largest size)). `mu`, the threshold on singular values, is in the units of X
     and defaults to ten standard deviations of it. It stops when the relative residual and change in E are both
     within `tol`.
+
+    Parameters
+    ----------
+    X : array_like, shape (D_1, ..., D_N)
+        The tensor. It is not changed.
+    sparsity : float, optional
+        The weight of the outliers' L1 norm.
+    mu : float, optional
+        The threshold on singular values.
+    tol : float
+        The relative residual at which it stops.
+    max_iterations : int
+        The most iterations.
+
+    Returns
+    -------
+    ndarray
+        L, with the shape of X.
+
+    References
+    ----------
+    Goldfarb and Qin 2014.
+
+    Examples
+    --------
+    >>> X = np.ones((6, 6, 6))
+    >>> X[0, 0, 0] = 30  # an outlier
+    >>> print(horpca(X, sparsity=0.5)[0, 0, 0].round(1))
+    1.0
     """
     X = as_tensor(X, least_order=2)
     sparsity = (
@@ -60,7 +89,36 @@ def horpca(
 def horpca_hosvd(
     X: ArrayLike, ranks: Ranks, sparsity: float | None = None, mu: float | None = None
 ) -> Tucker:
-    """The `hosvd` of what `horpca` returns, which takes out dense noise too."""
+    """The `hosvd` of what `horpca` returns, which takes out dense noise too.
+
+    Parameters
+    ----------
+    X : array_like, shape (D_1, ..., D_N)
+        The tensor. It is not changed.
+    ranks : int or sequence
+        One rank for every mode, or one for each. None leaves a mode uncompressed.
+    sparsity : float, optional
+        As in `horpca`.
+    mu : float, optional
+        As in `horpca`.
+
+    Returns
+    -------
+    Tucker
+        The core and the factors.
+
+    References
+    ----------
+    Goldfarb and Qin 2014; Chachlakis 2021, Figure 2.10.
+
+    Examples
+    --------
+    >>> from rbench.suites.tucker import reconstruct
+    >>> X = np.ones((6, 6, 6))
+    >>> X[0, 0, 0] = 30  # an outlier
+    >>> print(reconstruct(horpca_hosvd(X, 1, sparsity=0.5))[0, 0, 0].round(1))
+    1.0
+    """
     X = as_tensor(X, least_order=2)
     Layout.of(X.shape, ranks)  # refuse bad ranks before the slow part
     return hosvd(horpca(X, sparsity, mu), ranks)
@@ -79,6 +137,38 @@ def rttd(
 
     An augmented Lagrangian from the HOSVD, with one HOOI sweep an iteration. The penalty starts at `mu` (default
     1 / ||X||_F) and is multiplied by `growth`, up to 1e10 times that. The core is Y's, not a projection of X.
+
+    Parameters
+    ----------
+    X : array_like, shape (D_1, ..., D_N)
+        The tensor. It is not changed.
+    ranks : int or sequence
+        One rank for every mode, or one for each. None leaves a mode uncompressed.
+    mu : float, optional
+        The first penalty.
+    growth : float
+        The factor by which the penalty grows at each iteration.
+    tol : float
+        The relative residual at which it stops.
+    max_iterations : int
+        The most iterations.
+
+    Returns
+    -------
+    Tucker
+        The core and the factors of Y.
+
+    References
+    ----------
+    Zhang and Ding 2013. This is a reconstruction that was not checked against the paper.
+
+    Examples
+    --------
+    >>> from rbench.suites.tucker import reconstruct
+    >>> X = np.ones((6, 6, 6))
+    >>> X[0, 0, 0] = 9  # an outlier
+    >>> print(reconstruct(rttd(X, 1))[0, 0, 0].round(1))
+    1.0
     """
     X = as_tensor(X, least_order=2)
     ranks, unit = per_mode(ranks, X.ndim, "ranks"), frobenius(X.ravel()) or 1.0
@@ -107,7 +197,31 @@ def rttd(
 
 
 def glram(X: ArrayLike, rank: int | tuple[int, int], *, tol: float = TOL) -> Tucker:
-    """GLRAM (Ye 2005) of the matrices X[:, :, i]: HOOI of two modes, from the first coordinate axes as left basis."""
+    """GLRAM (Ye 2005) of the matrices X[:, :, i]: HOOI of two modes, from the first coordinate axes as left basis.
+
+    Parameters
+    ----------
+    X : array_like, shape (D, M, N)
+        N matrices, along the last axis.
+    rank : int or (int, int)
+        The ranks of the left and the right basis.
+    tol : float
+        The relative gain at which the iteration stops.
+
+    Returns
+    -------
+    Tucker
+        The last factor is the identity.
+
+    References
+    ----------
+    Ye 2005. This is a reconstruction that was not checked against the paper.
+
+    Examples
+    --------
+    >>> glram(np.random.default_rng(0).random((5, 4, 9)), (3, 2)).core.shape
+    (3, 2, 9)
+    """
     X = as_tensor(X, order=3)
     left, right, _ = Layout.of(X.shape, [*per_mode(rank, 2, "rank"), None]).core_shape
     start = [np.eye(X.shape[1], right), np.eye(X.shape[0], left), None]
@@ -119,6 +233,29 @@ def tpca_l1(X: ArrayLike, rank: int | tuple[int, int], rng: np.random.Generator 
     """TPCA-L1 (Pang, Li and Yuan 2010) of the matrices X[:, :, i].
 
     From random bases, it refits the left and the right one in turn, each one L1 component after another.
+
+    Parameters
+    ----------
+    X : array_like, shape (D, M, N)
+        N matrices, along the last axis.
+    rank : int or (int, int)
+        The ranks of the left and the right basis.
+    rng : numpy.random.Generator or int
+        The generator or seed of the first bases.
+
+    Returns
+    -------
+    Tucker
+        The last factor is the identity.
+
+    References
+    ----------
+    Pang, Li and Yuan 2010. This is a reconstruction that was not checked against the paper.
+
+    Examples
+    --------
+    >>> tpca_l1(np.random.default_rng(0).random((5, 4, 9)), (3, 2)).core.shape
+    (3, 2, 9)
     """
     X = as_tensor(X, order=3)
     ranks = [*per_mode(rank, 2, "rank"), None]

@@ -26,9 +26,9 @@ from rbench.suites.tucker.sweeps import (
     SVD,
     TOL,
     basis_of,
-    first_bases,
     fit_jointly,
     fit_separately,
+    initial_bases,
     project,
 )
 
@@ -37,14 +37,54 @@ Bases = Sequence[ArrayLike | None]
 
 
 class Tucker(NamedTuple):
-    """A core and one orthonormal factor for each mode."""
+    """A core and one orthonormal factor for each mode.
+
+    Parameters
+    ----------
+    core : ndarray, shape (d_1, ..., d_N)
+        The tensor's coordinates in the factors.
+    factors : list of ndarray
+        A (D_n, d_n) matrix with orthonormal columns for each mode.
+
+    References
+    ----------
+    Chachlakis 2021, Section 2.2.
+
+    Examples
+    --------
+    >>> core, factors = hosvd(np.ones((4, 5, 6)), [1, 2, 3])
+    >>> core.shape, [factor.shape for factor in factors]
+    ((1, 2, 3), [(4, 1), (5, 2), (6, 3)])
+    """
 
     core: np.ndarray
     factors: list[np.ndarray]
 
 
 def pca(X: ArrayLike, rank: int) -> np.ndarray:
-    """The (D, rank) leading left singular vectors of X, whose columns are the samples. X is not centred."""
+    """The (D, rank) leading left singular vectors of X, whose columns are the samples. X is not centred.
+
+    Parameters
+    ----------
+    X : array_like, shape (D, N)
+        The samples, one in each column.
+    rank : int
+        The number of components.
+
+    Returns
+    -------
+    ndarray, shape (D, rank)
+        An orthonormal basis.
+
+    References
+    ----------
+    Chachlakis 2021, Section 2.2.
+
+    Examples
+    --------
+    >>> abs(pca([[3, -6], [4, -8]], 1)).round(2).ravel()
+    array([0.6, 0.8])
+    """
     flat, layout = _checked(as_tensor(X, order=2), [as_count(rank, "rank"), None])
     return _first_factor(layout, _start(flat, layout, None))
 
@@ -58,6 +98,31 @@ def l1pca(
     iteration stops at a relative gain of `tol`; bit flipping stops when no flip gains. The exact search
     refuses a problem that it could not finish.
 
+    Parameters
+    ----------
+    X : array_like, shape (D, N)
+        The samples, one in each column.
+    rank : int
+        The number of components.
+    solver : str or callable
+        "fixed_point", "bit_flip", "exact", or `solver(A, basis)`, which returns a better basis for the
+        columns of A.
+    init : array_like, shape (D, rank), optional
+        An orthonormal basis to start from.
+    tol : float
+        The relative gain at which the iteration stops.
+
+    Returns
+    -------
+    ndarray, shape (D, rank)
+        An orthonormal basis.
+
+    References
+    ----------
+    Chachlakis 2021, equation 2.34 and Algorithm 2.4.
+
+    Examples
+    --------
     >>> X = [[4, -3, 5, -4, 0], [0, 0, 0, 0, 9]]  # PCA turns wholly to the outlier, (0, 1)
     >>> abs(l1pca(X, 1, "exact")).round(2).ravel()
     array([0.87, 0.49])
@@ -69,7 +134,30 @@ def l1pca(
 
 
 def hosvd(X: ArrayLike, ranks: Ranks) -> Tucker:
-    """The truncated higher-order SVD: each factor is the PCA of that mode's unfolding."""
+    """The truncated higher-order SVD: each factor is the PCA of that mode's unfolding.
+
+    Parameters
+    ----------
+    X : array_like, shape (D_1, ..., D_N)
+        The tensor. It is not changed.
+    ranks : int or sequence
+        One rank for every mode, or one for each. None leaves a mode uncompressed.
+
+    Returns
+    -------
+    Tucker
+        The core and the factors.
+
+    References
+    ----------
+    Chachlakis 2021, Section 2.2.
+
+    Examples
+    --------
+    >>> X = np.arange(24.0).reshape(2, 3, 4)  # each unfolding has rank 2
+    >>> np.allclose(reconstruct(hosvd(X, 2)), X)
+    True
+    """
     flat, layout = _checked(X, ranks)
     return _tucker(flat, layout, _start(flat, layout, None))
 
@@ -80,6 +168,34 @@ def hooi(
     """Higher-order orthogonal iteration from `init`, by default the HOSVD's factors.
 
     It stops when a sweep over the modes raises the core's norm by at most `tol` of itself.
+
+    Parameters
+    ----------
+    X : array_like, shape (D_1, ..., D_N)
+        The tensor. It is not changed.
+    ranks : int or sequence
+        One rank for every mode, or one for each. None leaves a mode uncompressed.
+    init : sequence of arrays, optional
+        A (D_n, d_n) orthonormal basis for each mode to start from.
+    tol : float
+        The relative gain at which the iteration stops.
+    max_sweeps : int
+        The most passes over the modes.
+
+    Returns
+    -------
+    Tucker
+        The core and the factors.
+
+    References
+    ----------
+    Chachlakis 2021, Section 2.2.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).standard_normal((4, 5, 6))
+    >>> print(np.linalg.norm(hooi(X, 2).core) > np.linalg.norm(hosvd(X, 2).core))
+    True
     """
     flat, layout = _checked(X, ranks)
     packed = _start(flat, layout, init)
@@ -90,7 +206,38 @@ def hooi(
 def l1hosvd(
     X: ArrayLike, ranks: Ranks, solver: Solver = "fixed_point", *, init: Bases | None = None, tol: float = TOL
 ) -> Tucker:
-    """L1-HOSVD (Algorithm 2.2): each factor is the `l1pca` of that mode's unfolding, from `init` or the HOSVD."""
+    """L1-HOSVD (Algorithm 2.2): each factor is the `l1pca` of that mode's unfolding, from `init` or the HOSVD.
+
+    Parameters
+    ----------
+    X : array_like, shape (D_1, ..., D_N)
+        The tensor. It is not changed.
+    ranks : int or sequence
+        One rank for every mode, or one for each. None leaves a mode uncompressed.
+    solver : str or callable
+        "fixed_point", "bit_flip", "exact", or `solver(A, basis)`, which returns a better basis for the
+        columns of A.
+    init : sequence of arrays, optional
+        A (D_n, d_n) orthonormal basis for each mode to start from.
+    tol : float
+        The relative gain at which the iteration stops.
+
+    Returns
+    -------
+    Tucker
+        The core and the factors.
+
+    References
+    ----------
+    Chachlakis 2021, Algorithm 2.2.
+
+    Examples
+    --------
+    >>> X = np.ones((6, 6, 6))
+    >>> X[0, 0, 0] = 30  # an outlier
+    >>> print(abs(hosvd(X, 1).factors[0]).max().round(2), abs(l1hosvd(X, 1).factors[0]).max().round(2))
+    0.98 0.63
+    """
     flat, layout = _checked(X, ranks)
     packed = _start(flat, layout, init)
     _refine_modes(flat, layout, packed, solver, tol)
@@ -111,10 +258,44 @@ def l1hooi(
 
     It starts from `init`, by default L1-HOSVD's factors by the fixed-point iteration, and stops when a sweep
     gains at most `tol` of the norm. A list given as `trace` gets the norm at the start and after each sweep.
+
+    Parameters
+    ----------
+    X : array_like, shape (D_1, ..., D_N)
+        The tensor. It is not changed.
+    ranks : int or sequence
+        One rank for every mode, or one for each. None leaves a mode uncompressed.
+    solver : str or callable
+        "fixed_point", "bit_flip", "exact", or `solver(A, basis)`, which returns a better basis for the
+        columns of A.
+    init : sequence of arrays, optional
+        A (D_n, d_n) orthonormal basis for each mode to start from.
+    tol : float
+        The relative gain at which the iteration stops.
+    max_sweeps : int
+        The most passes over the modes.
+    trace : list, optional
+        A list to which the core's L1 norms are appended.
+
+    Returns
+    -------
+    Tucker
+        The core and the factors.
+
+    References
+    ----------
+    Chachlakis 2021, Algorithm 2.3.
+
+    Examples
+    --------
+    >>> X, norms = np.random.default_rng(0).standard_normal((4, 5, 6)), []
+    >>> core, factors = l1hooi(X, 2, trace=norms)
+    >>> core.shape, norms[-1] > norms[0]
+    ((2, 2, 2), True)
     """
     flat, layout = _checked(X, ranks)
     code, tol, max_sweeps = _compiled(solver), as_number(tol, "tol"), _sweeps(max_sweeps)
-    packed = first_bases(flat, layout, FIXED_POINT, tol) if init is None else layout.pack(init)
+    packed = initial_bases(flat, layout, FIXED_POINT, tol) if init is None else layout.pack(init)
     norms = [] if trace is None and code else [_l1_norm(flat, layout, packed)]
     if code:
         norms += fit_jointly(flat, layout, packed, code, tol, max_sweeps).tolist()
@@ -140,6 +321,28 @@ def l1tucker2_exact(X: ArrayLike, search: str = "auto") -> Tucker:
 
     For N matrices of size D x M, `search` is "exhaustive" (2^(N-1) sign patterns), "polynomial" (Algorithm 2.1,
     of the order of N^(DM-1) patterns) or "auto", the quicker. One too large to finish is refused at once.
+
+    Parameters
+    ----------
+    X : array_like, shape (D, M, N)
+        N matrices, along the last axis.
+    search : {"auto", "exhaustive", "polynomial"}
+        How the sign patterns are listed.
+
+    Returns
+    -------
+    Tucker
+        A core of shape (1, 1, N), and the factors u, v and the identity.
+
+    References
+    ----------
+    Chachlakis 2021, Section 2.4 and Algorithm 2.1.
+
+    Examples
+    --------
+    >>> X = np.einsum("i,j,n->ijn", [0.6, 0.8], [1, 0], [1, -2, 3])
+    >>> abs(l1tucker2_exact(X).core).round(2).ravel()
+    array([1., 2., 3.])
     """
     X = as_tensor(X, order=3)
     unit = np.abs(X).max() or 1.0
@@ -148,7 +351,29 @@ def l1tucker2_exact(X: ArrayLike, search: str = "auto") -> Tucker:
 
 
 def multiply_modes(X: ArrayLike, matrices: Bases) -> np.ndarray:
-    """X times a (new size, old size) matrix along each mode; `None` leaves a mode alone."""
+    """X times a (new size, old size) matrix along each mode; `None` leaves a mode alone.
+
+    Parameters
+    ----------
+    X : array_like, shape (D_1, ..., D_N)
+        The tensor. It is not changed.
+    matrices : sequence of arrays or None
+        An (M_n, D_n) matrix for each mode.
+
+    Returns
+    -------
+    ndarray, shape (M_1, ..., M_N)
+        The product.
+
+    References
+    ----------
+    Chachlakis 2021, Section 2.2.
+
+    Examples
+    --------
+    >>> multiply_modes(np.ones((2, 3)), [None, [[1, 1, 1]]]).tolist()
+    [[3.0], [3.0]]
+    """
     X = as_tensor(X)
     if len(matrices) != X.ndim:
         raise InputError(f"A tensor of shape {X.shape} takes {X.ndim} factors, not {len(matrices)}.")
@@ -167,7 +392,27 @@ def multiply_modes(X: ArrayLike, matrices: Bases) -> np.ndarray:
 
 
 def reconstruct(tucker: tuple[ArrayLike, Bases]) -> np.ndarray:
-    """The full tensor of `(core, factors)`."""
+    """The full tensor of `(core, factors)`.
+
+    Parameters
+    ----------
+    tucker : (core, factors)
+        A (d_1, ..., d_N) core and a (D_n, d_n) factor for each mode.
+
+    Returns
+    -------
+    ndarray, shape (D_1, ..., D_N)
+        The core times every factor.
+
+    References
+    ----------
+    Chachlakis 2021, Section 2.2.
+
+    Examples
+    --------
+    >>> reconstruct(([[2.0]], [[[1], [0]], [[0.6], [0.8]]])).tolist()
+    [[1.2, 1.6], [0.0, 0.0]]
+    """
     return multiply_modes(*tucker)
 
 
@@ -186,7 +431,7 @@ def _sweeps(max_sweeps: int) -> int:
 
 
 def _start(flat: np.ndarray, layout: Layout, init: Bases | None) -> np.ndarray:
-    return first_bases(flat, layout, SVD, TOL) if init is None else layout.pack(init)
+    return initial_bases(flat, layout, SVD, TOL) if init is None else layout.pack(init)
 
 
 def _compiled(solver: Solver) -> int | None:

@@ -66,9 +66,9 @@ def flip_bits(A: np.ndarray, signs: np.ndarray, basis: np.ndarray, max_flips: in
         regular = norm > 0.0
         if regular:
             inverse_root(values, vectors, root)
-            found, sure = _shortlist(Z, signs, energies, root, values, vectors, norm, scratch, bits, bounds)
+            found, sure = _bound_gains(Z, signs, energies, root, values, vectors, norm, scratch, bits, bounds)
         else:
-            found, norm = _shortlist_singular(A, signs, S, bits, bounds)
+            found, norm = _bound_gains_singular(A, signs, S, bits, bounds)
             sure = False
         bit = bits[0] if sure else _best_flip(A, signs, S, norm, bits, bounds, found) if found else -1
         if bit < 0:
@@ -109,7 +109,7 @@ def _flip(A: np.ndarray, signs: np.ndarray, S: np.ndarray, Z: np.ndarray, bit: i
 
 
 @leaf
-def _shortlist(
+def _bound_gains(
     Z: np.ndarray,
     signs: np.ndarray,
     energies: np.ndarray,
@@ -198,10 +198,10 @@ def _taylor_bound(linear: Any, curvature: Any, growth: Any) -> Any:
 
 
 @kernel(error_model="numpy")
-def _shortlist_singular(
+def _bound_gains_singular(
     A: np.ndarray, signs: np.ndarray, S: np.ndarray, bits: np.ndarray, bounds: np.ndarray
 ) -> tuple[int, float]:
-    """Like `_shortlist`, for any S. Returns the number of flips and the nuclear norm of S.
+    """Like `_bound_gains`, for any S. Returns the number of flips and the nuclear norm of S.
 
     Within the row space of S, concavity of tr sqrt(S'S) bounds the gain. The part of x outside it adds at
     most twice its length.

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from rbench.arguments import as_choice, as_count, as_number
 from rbench.errors import InputError
 from rbench.suites.tucker.inputs import Ranks
-from rbench.suites.tucker.sweeps import MAX_SWEEPS, SOLVERS, TOL, captured, first_bases, fit_jointly
+from rbench.suites.tucker.sweeps import MAX_SWEEPS, SOLVERS, TOL, energy_share, fit_jointly, initial_bases
 from rbench.suites.tucker.tracking import Tracker, Window
 
 RULES = ("min", "median", "max")
@@ -19,28 +19,59 @@ RULES = ("min", "median", "max")
 class DynamicL1Tucker(Tracker):
     """Tracks Tucker bases through outliers and changes of subspace.
 
-    A measurement whose reliability (its share of energy in the current bases) is at least the threshold joins
-    the memory, and L1-HOOI refits the bases to that. Any other is rejected. A run of `window` rejections is
-    taken for a change of subspace: the bases are refitted to those measurements, which replace the memory.
+    A measurement's reliability is its share of energy in the current bases. If that is at least the
+    threshold, the measurement joins the memory, and L1-HOOI refits the bases to the memory. Any other is
+    rejected. A run of `window` rejections is taken for a change of subspace: the bases are refitted to
+    those measurements, which replace the memory.
 
-    Args:
-        ranks: one rank for every mode, or one for each (`None` leaves a mode uncompressed).
-        batch: B, the number of first measurements, taken to be free of outliers, that give the first bases by
-            L1-HOSVD and then L1-HOOI. With 0, tracking starts from `init`.
-        memory: M, the number of accepted measurements kept.
-        window: W. With 0, the tracker never resets.
-        threshold: a number in [0, 1], or "min", "median" or "max" of the batch's leave-one-out reliabilities.
-        threshold_scale: multiplies a threshold found that way.
-        centre: whether to subtract the mean of the memory from the measurements.
-        process_probability: rho. The k-th reliable measurement in a row is processed with probability rho^k.
-        solver: "bit_flip" (Algorithm 2.4), "fixed_point", or "svd" for D-Tucker, which uses HOSVD and HOOI.
-        init: bases to start L1-HOOI from, in place of L1-HOSVD's. With no batch, random by default.
-        tol, max_sweeps: L1-HOOI stops at this relative gain, or after this many sweeps.
-        rng: a seed or generator, for `process_probability` and random bases.
+    A measurement that is zero (after centring) has no reliability and changes nothing.
 
-    After each `update`, `reliability`, `rejected` and `reset` say what happened; `threshold` is a number once
-    the batch is complete. A measurement that is zero (after centring) has no reliability and changes nothing.
+    Parameters
+    ----------
+    ranks : int or sequence
+        One rank for every mode, or one for each. None leaves a mode uncompressed.
+    batch : int
+        B, the number of first measurements, which are taken to be free of outliers. They give the first
+        bases by L1-HOSVD and then L1-HOOI. With 0, tracking starts from `init`.
+    memory : int
+        M, the number of accepted measurements that are kept.
+    window : int
+        W, the number of rejections in a row that reset the tracker. With 0, it never resets.
+    threshold : float or {"min", "median", "max"}
+        The least reliability that is accepted: a number in [0, 1], or that statistic of the first batch's
+        leave-one-out reliabilities.
+    threshold_scale : float
+        Multiplies a threshold that was found from the batch.
+    centre : bool
+        Whether to subtract the mean of the memory from the measurements.
+    process_probability : float
+        rho. The k-th reliable measurement in a row is processed with probability rho^k.
+    solver : {"bit_flip", "fixed_point", "svd"}
+        The L1-PCA solver. "svd" gives D-Tucker, which uses HOSVD and HOOI.
+    init : sequence of arrays, optional
+        A (D_n, d_n) basis for each mode, in place of L1-HOSVD's. With no batch, they are random by default.
+    tol : float
+        The relative gain at which the iteration stops.
+    max_sweeps : int
+        The most passes over the modes.
+    rng : numpy.random.Generator or int
+        The generator or seed for `process_probability` and random bases.
 
+    Attributes
+    ----------
+    reliability : float
+        That of the last measurement.
+    rejected, reset : bool
+        What the last measurement caused.
+    threshold : float
+        A number, once the batch is complete.
+
+    References
+    ----------
+    Chachlakis 2021, Algorithms 2.4 and 2.5.
+
+    Examples
+    --------
     >>> tracker = DynamicL1Tucker(2, batch=3, threshold=0.5)
     >>> for t in range(1, 6):
     ...     tracker.update(np.diag([t, 2.0, 0.0]))
@@ -156,7 +187,7 @@ class DynamicL1Tucker(Tracker):
         window.push(*batch)
         mean = window.mean() if self.centre else None
         if start is None:
-            packed = first_bases(window.flat(mean), window.layout, self._solver, self._tol)
+            packed = initial_bases(window.flat(mean), window.layout, self._solver, self._tol)
         else:
             packed = start.copy()
         self._fit(window, mean, packed)
@@ -166,4 +197,4 @@ class DynamicL1Tucker(Tracker):
         fit_jointly(window.flat(mean), window.layout, packed, self._solver, self._tol, self._max_sweeps)
 
     def _reliability(self, x: np.ndarray, mean: np.ndarray | None, packed: np.ndarray) -> float:
-        return captured(x if mean is None else x - mean, self.layout.shape, self.layout.ranks, packed)
+        return energy_share(x if mean is None else x - mean, self.layout.shape, self.layout.ranks, packed)

@@ -99,7 +99,7 @@ def _search(
     count, size = matrices.shape
     listed = table.shape[1]
     best, signs = np.ones((1, count)), np.empty((1, count))
-    best_value = _climb(matrices, short, best)
+    best_value = _local_search(matrices, short, best)
     head, pattern = np.empty((1, size)), np.empty((1, listed))
     for row in range(len(table)):
         for i in range(listed):
@@ -112,7 +112,7 @@ def _search(
             hopeful &= hopeful - 1
             for i in range(count):
                 signs[0, i] = pattern[0, i] if i < listed else endings[lane, i - listed]
-            value = _climb(matrices, short, signs)
+            value = _local_search(matrices, short, signs)
             if value > best_value:
                 best, signs, best_value = signs, best, value
     return best[0]
@@ -148,7 +148,7 @@ def _reaches(head: np.ndarray, tails: np.ndarray, short: int, ceiling: float, wo
 
 
 @kernel
-def _climb(matrices: np.ndarray, short: int, signs: np.ndarray) -> float:
+def _local_search(matrices: np.ndarray, short: int, signs: np.ndarray) -> float:
     """Set the signs to those of u'X_i v, in place, while that raises the largest singular value. Returns it."""
     count, size = matrices.shape
     long = size // short

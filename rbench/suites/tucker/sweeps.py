@@ -42,7 +42,7 @@ def project(X: np.ndarray, shape: np.ndarray, ranks: np.ndarray, packed: np.ndar
 
 
 @kernel
-def captured(X: np.ndarray, shape: np.ndarray, ranks: np.ndarray, packed: np.ndarray) -> float:
+def energy_share(X: np.ndarray, shape: np.ndarray, ranks: np.ndarray, packed: np.ndarray) -> float:
     """The share of the energy of X that is in its core; NaN if X is zero."""
     norm = frobenius(X)
     return min(frobenius(project(X, shape, ranks, packed)) / norm, 1.0) ** 2 if norm else np.nan
@@ -66,7 +66,7 @@ def fit_jointly(
     return _sweep(X, layout.shape, layout.ranks, packed, solver, tol, min(max_sweeps, 10**6), True)
 
 
-def first_bases(X: np.ndarray, layout: Layout, solver: int, tol: float) -> np.ndarray:
+def initial_bases(X: np.ndarray, layout: Layout, solver: int, tol: float) -> np.ndarray:
     """The packed bases that `fit_jointly` starts from: the HOSVD's, or for an L1 solver the L1-HOSVD's.
 
     Whole unfoldings are too wide for bit flipping to pay, so L1-HOSVD takes the fixed-point iteration.

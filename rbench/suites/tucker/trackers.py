@@ -17,16 +17,34 @@ from rbench.suites.tucker.sweeps import (
     SVD,
     TOL,
     basis_of,
-    first_bases,
     fit_jointly,
     fit_separately,
+    initial_bases,
     project,
 )
 from rbench.suites.tucker.tracking import Tracker, Window
 
 
 class InstantHOSVD(Tracker):
-    """The HOSVD of the latest measurement alone."""
+    """The HOSVD of the latest measurement alone.
+
+    Parameters
+    ----------
+    ranks : int or sequence
+        One rank for every mode, or one for each. None leaves a mode uncompressed.
+
+    References
+    ----------
+    Chachlakis 2021, Section 2.6.2.
+
+    Examples
+    --------
+    >>> tracker = InstantHOSVD(1)
+    >>> tracker.update(np.diag([3.0, 0.0]))
+    >>> tracker.update(np.diag([0.0, 2.0]))
+    >>> abs(tracker.bases[0]).round(2).ravel()
+    array([0., 1.])
+    """
 
     def _prepare(self) -> None:
         self.packed = self.layout.empty()
@@ -40,6 +58,25 @@ class DTA(Tracker):
 
     For each mode, C <- forgetting C + X X', where X is the measurement's unfolding, and the basis is the
     leading eigenvectors of C.
+
+    Parameters
+    ----------
+    ranks : int or sequence
+        One rank for every mode, or one for each. None leaves a mode uncompressed.
+    forgetting : float
+        The weight of the past, from 0 to 1.
+
+    References
+    ----------
+    Sun, Tao and Faloutsos 2006.
+
+    Examples
+    --------
+    >>> tracker = DTA(1, forgetting=0.9)
+    >>> tracker.update(np.diag([3.0, 0.0]))
+    >>> tracker.update(np.diag([0.0, 2.0]))
+    >>> abs(tracker.bases[0]).round(2).ravel()
+    array([1., 0.])
     """
 
     def __init__(self, ranks: Ranks, *, forgetting: float = 1.0) -> None:
@@ -88,6 +125,26 @@ class STA(Tracker):
 
     For each mode, the `fraction` of non-zero fibres with the largest L1 norms turn the basis, one after
     another. `forgetting` acts once a fibre. The energies start at 1e-10 of the first measurement's.
+
+    Parameters
+    ----------
+    ranks : int or sequence
+        One rank for every mode, or one for each. None leaves a mode uncompressed.
+    forgetting : float
+        The weight of the past, from 0 to 1.
+    fraction : float
+        The share of the fibres that are used.
+
+    References
+    ----------
+    Sun, Tao and Faloutsos 2006.
+
+    Examples
+    --------
+    >>> tracker = STA(1)
+    >>> tracker.update(np.outer([3, 4], [1, 1]))
+    >>> abs(tracker.bases[0]).round(2).ravel()
+    array([0.6, 0.8])
     """
 
     def __init__(self, ranks: Ranks, *, forgetting: float = 1.0, fraction: float = 0.1) -> None:
@@ -140,6 +197,31 @@ class LRUT(Tracker):
     orthonormal directions (one number, or one a mode; by default all but two of those available, and at least
     one). HOOI of the measurement's core in the wider bases then picks the new ones. The first measurement
     gives its HOSVD.
+
+    Parameters
+    ----------
+    ranks : int or sequence
+        One rank for every mode, or one for each. None leaves a mode uncompressed.
+    extra : int or sequence, optional
+        The number of random directions that widen each basis.
+    tol : float
+        The relative gain at which the iteration stops.
+    max_sweeps : int
+        The most passes over the modes.
+    rng : numpy.random.Generator or int
+        The generator or seed of those directions.
+
+    References
+    ----------
+    Baskaran et al. 2016, as described in Chachlakis 2021, Section 2.2.
+
+    Examples
+    --------
+    >>> tracker = LRUT(1)
+    >>> tracker.update(np.diag([3.0, 0.0]))
+    >>> tracker.update(np.diag([0.0, 2.0]))
+    >>> abs(tracker.bases[0]).round(2).ravel()
+    array([0., 1.])
     """
 
     def __init__(
@@ -224,6 +306,35 @@ class GrowingBatch(Tracker):
 
     Each fit starts from the last one's bases, or with `warm_start=False` from the batch's HOSVD or L1-HOSVD.
     `centre` subtracts the batch's `mean`. `window` limits the batch to that many of the latest measurements.
+
+    Parameters
+    ----------
+    ranks : int or sequence
+        One rank for every mode, or one for each. None leaves a mode uncompressed.
+    solver : {"svd", "fixed_point", "bit_flip"}
+        The solver for each mode.
+    window : int, optional
+        The most measurements that are kept.
+    warm_start : bool
+        Whether each fit starts from the last.
+    centre : bool
+        Whether to subtract the batch's mean.
+    tol : float
+        The relative gain at which the iteration stops.
+    max_sweeps : int
+        The most passes over the modes.
+
+    References
+    ----------
+    Chachlakis 2021, Section 2.6.2.
+
+    Examples
+    --------
+    >>> tracker = GrowingBatch(1)
+    >>> tracker.update(np.diag([3.0, 0.0]))
+    >>> tracker.update(np.diag([0.0, 2.0]))
+    >>> abs(tracker.bases[0]).round(2).ravel()
+    array([1., 0.])
     """
 
     def __init__(
@@ -253,7 +364,7 @@ class GrowingBatch(Tracker):
         mean = self._batch.mean() if self._centre else None
         X, layout = self._batch.flat(mean), self._batch.layout
         if not (self._warm_start and self._fitted):
-            self.packed = first_bases(X, layout, self._solver, self._tol)
+            self.packed = initial_bases(X, layout, self._solver, self._tol)
         norms = fit_jointly(X, layout, self.packed, self._solver, self._tol, self._max_sweeps)
         self._fitted = norms[-1] > 0  # bases fitted to zeros are no place to start
         self.mean = None if mean is None else mean.reshape(self._shape)
@@ -264,6 +375,29 @@ class WTA(GrowingBatch):
 
     HOSVD and then HOOI of the latest `window` measurements. The time mode is left uncompressed, so that the
     bases compare with the other trackers'.
+
+    Parameters
+    ----------
+    ranks : int or sequence
+        One rank for every mode, or one for each. None leaves a mode uncompressed.
+    window : int
+        The number of measurements that are kept.
+    tol : float
+        The relative gain at which the iteration stops.
+    max_sweeps : int
+        The most passes over the modes.
+
+    References
+    ----------
+    Sun, Papadimitriou and Yu 2006.
+
+    Examples
+    --------
+    >>> tracker = WTA(1, window=1)
+    >>> tracker.update(np.diag([3.0, 0.0]))
+    >>> tracker.update(np.diag([0.0, 2.0]))
+    >>> abs(tracker.bases[0]).round(2).ravel()
+    array([0., 1.])
     """
 
     def __init__(

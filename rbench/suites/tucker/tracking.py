@@ -14,7 +14,30 @@ from rbench.suites.tucker.inputs import Layout, Ranks, as_tensor
 
 
 class Tracker(ABC):
-    """Estimates Tucker bases from measurements that come one at a time. The first fixes their shape."""
+    """Estimates Tucker bases from measurements that come one at a time. The first fixes their shape.
+
+    Parameters
+    ----------
+    ranks : int or sequence
+        One rank for every mode, or one for each. None leaves a mode uncompressed.
+
+    Attributes
+    ----------
+    count : int
+        The number of measurements so far.
+
+    References
+    ----------
+    Chachlakis 2021, Section 2.6.
+
+    Examples
+    --------
+    >>> from rbench.suites.tucker import DTA
+    >>> tracker = DTA([2, 1])
+    >>> tracker.update(np.eye(4, 3))
+    >>> tracker.count, [basis.shape for basis in tracker.bases]
+    (1, [(4, 2), (3, 1)])
+    """
 
     reliability: float | None = None
     """The last measurement's share of energy in the bases before it came; None if it is not checked."""
@@ -90,7 +113,24 @@ class Window:
 
 
 class Track(NamedTuple):
-    """A tracker's record of T updates."""
+    """A tracker's record of T updates.
+
+    Parameters
+    ----------
+    bases : list of ndarray
+        For each mode, an array of shape (T, D_n, d_n).
+    seconds : ndarray, shape (T,), optional
+        The wall time of each update.
+    reliability : ndarray, shape (T,), optional
+        Each measurement's share of energy in the bases before it came. NaN where it was not checked.
+    rejected : ndarray, shape (T,), optional
+        Whether each measurement was rejected.
+
+    Examples
+    --------
+    >>> Track([np.ones((5, 1, 1))] * 2).rejected is None
+    True
+    """
 
     bases: list[np.ndarray]
     """For each mode, an array of shape (T, size, rank)."""
@@ -102,7 +142,26 @@ class Track(NamedTuple):
 
 
 def track(tracker: Tracker, stream: Iterable[ArrayLike]) -> Track:
-    """Give a tracker each measurement in turn. Updates before it had any bases report its first ones."""
+    """Give a tracker each measurement in turn. Updates before it had any bases report its first ones.
+
+    Parameters
+    ----------
+    tracker : Tracker
+        It is updated in place.
+    stream : iterable of arrays
+        T measurements of one shape, or an array (T, D_1, ..., D_N).
+
+    Returns
+    -------
+    Track
+        The bases after each update, and what else the tracker reports.
+
+    Examples
+    --------
+    >>> from rbench.suites.tucker import DTA
+    >>> track(DTA(2), np.ones((7, 4, 5))).bases[1].shape
+    (7, 5, 2)
+    """
     history, seconds, reliability, rejected = [], [], [], []
     for measurement in stream:
         start = perf_counter()

@@ -27,6 +27,36 @@ def problem(
     """The tensor in a file (the truth), with Gaussian outliers on a `fraction` of its entries, and at least one.
 
     Their standard deviation is `strength` times that of the entries. `ranks` is only checked; the methods take it.
+
+    Parameters
+    ----------
+    rng : numpy.random.Generator
+        The source of randomness.
+    path : str
+        A file that `rbench.datasets.read_array` reads.
+    ranks : int or sequence
+        One rank for every mode, or one for each. None leaves a mode uncompressed.
+    key : str, optional
+        The array's name, if the file has several.
+    fraction : float
+        The share of the entries that get an outlier.
+    strength : float
+        The outliers' size.
+
+    Returns
+    -------
+    X, truth : ndarray
+        The tensor with and without outliers. Axes of length 1 are left out.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> folder = tempfile.TemporaryDirectory()
+    >>> np.save(path := f"{folder.name}/tensor.npy", np.add.outer(np.arange(9.0), np.arange(8.0)))
+    >>> X, truth = problem(np.random.default_rng(0), path, ranks=2, fraction=0.25)
+    >>> print(np.count_nonzero(X != truth))
+    18
+    >>> folder.cleanup()
     """
     clean, spread = _tensor(path, key)
     Layout.of(clean.shape, ranks)
@@ -44,6 +74,31 @@ def default_ranks(path: str | None, key: str | None = None) -> list[int]:
     One keeps all but 1% of the variance. The other keeps the singular values that stand out from those after
     them as from noise, by the threshold of Gavish and Donoho (2014); it is at most three quarters of their number.
     Modes of up to four entries are kept whole, unless all are so short.
+
+    Parameters
+    ----------
+    path : str
+        A file that `rbench.datasets.read_array` reads.
+    key : str, optional
+        The array's name, if the file has several.
+
+    Returns
+    -------
+    list of int
+        A rank for each mode.
+
+    References
+    ----------
+    Gavish and Donoho 2014.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> folder = tempfile.TemporaryDirectory()
+    >>> np.save(path := f"{folder.name}/tensor.npy", np.add.outer(np.arange(9.0), np.arange(8.0)))
+    >>> default_ranks(path)
+    [2, 2]
+    >>> folder.cleanup()
     """
     X, spread = _tensor.__wrapped__(path, key)  # the driver need not keep it
     ranks = []

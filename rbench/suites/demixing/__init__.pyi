@@ -1,0 +1,17 @@
+from .descent import dht as dht
+from .descent import dst as dst
+from .descent import lasso as lasso
+from .linear import nlcd_lasso as nlcd_lasso
+from .linear import oneshot as oneshot
+from .links import Link as Link
+from .metrics import coef_error as coef_error
+from .metrics import cosine as cosine
+from .metrics import iterations as iterations
+from .metrics import success as success
+from .model import Measurements as Measurements
+from .model import Mixture as Mixture
+from .model import problem as problem
+from .transforms import DCT as DCT
+from .transforms import IDENTITY as IDENTITY
+from .transforms import Basis as Basis
+from .transforms import SubsampledDCT as SubsampledDCT

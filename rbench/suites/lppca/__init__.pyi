@@ -1,0 +1,10 @@
+from . import refinement as refinement
+from . import subspace as subspace
+from . import wdbc as wdbc
+from .components import lppca as lppca
+from .components import pca as pca
+from .relaxation import Relaxation as Relaxation
+from .relaxation import refine as refine
+from .relaxation import relax as relax
+from .samples import nearest_orthonormal as nearest_orthonormal
+from .samples import objective as objective

@@ -1,0 +1,14 @@
+from .alternating import altmaxvar as altmaxvar
+from .metrics import cost as cost
+from .metrics import cost_trace as cost_trace
+from .metrics import dist as dist
+from .metrics import fit as fit
+from .metrics import iterations as iterations
+from .metrics import kept as kept
+from .metrics import leak as leak
+from .model import Solution as Solution
+from .model import objective as objective
+from .problems import dense_problem as dense_problem
+from .problems import sparse_problem as sparse_problem
+from .spectral import exact as exact
+from .spectral import mvlsa as mvlsa
