@@ -5,9 +5,12 @@ The settings are independent of conf/exp, since changing an experiment changes n
 
 from dataclasses import replace
 from functools import partial
+from types import SimpleNamespace
 
 import numpy as np
 
+from rbench import measures, splits
+from rbench.suites import coprime as arrays
 from rbench.suites import demixing, detection, lppca, maxvar, tucker
 from rbench.suites.coprime import metrics as coprime_metrics
 from rbench.suites.coprime import study as coprime
@@ -30,6 +33,9 @@ def record_all(folder):
         _pictures,
         _videos,
         _counts,
+        _libraries,
+        _arrays,
+        _measures,
     ):
         calls(recorder)
     return recorder
@@ -250,3 +256,60 @@ def _counts(r):
     path = _saved(r, "tensor", x=tensors.problem(_rng(), [12, 10, 9], 2, 30, outliers=0)[0].round(3))
     r.problem(denoise.problem, path=path, ranks=2, fraction=0.01)
     r.alone(denoise.default_ranks, path=path)
+
+
+def _libraries(r):
+    """What users' own functions may call, and no experiment names."""
+    X, stream = _rng().standard_normal((5, 12)), _rng().standard_normal((9, 5, 4))
+    r.alone(tucker.pca, signed=False, X=X, rank=2)
+    for solver in ("bit_flip", "fixed_point", "exact"):
+        r.alone(tucker.l1pca, signed=False, X=X[:3, :7], rank=2, solver=solver)
+    r.alone(tucker.multiply_modes, X=stream, matrices=[None, X.T, None])
+    r.alone(tucker.reconstruct, tucker=(X, [stream[0].T, X]))
+    r.alone(tucker.track, signed=False, tracker=tucker.DTA(2), stream=stream)
+    for tracker in ("DTA", "STA", "WTA", "LRUT", "GrowingBatch", "InstantHOSVD", "DynamicL1Tucker"):
+        r.alone(getattr(tucker, tracker), signed=False, then=partial(tucker.track, stream=stream), ranks=2)
+    r.alone(lppca.objective, X=X, Q=stream[0], p=0.5)
+    r.alone(lppca.nearest_orthonormal, Q=X.T)
+    relaxation = r.alone(lppca.relax, signed=False, X=X[:3, :4], rank=2, p=0.5)
+    r.alone(lppca.refine, signed=False, relaxation=relaxation, iterations=3)
+    r.alone(demixing.SubsampledDCT, then=lambda A: A @ X[0], measurements=5, length=12, rng=_rng())
+    atoms = r.alone(detection.fourier_atoms, length=12, frequencies=np.arange(20) / 20)
+    r.alone(detection.sparse_bayes, dictionary=atoms, snapshots=X, iterations=5)
+    r.alone(maxvar.objective, views=[X], solution=(np.eye(5, 2), [X[:2].T]), ridge=0.1, l21=0.2)
+
+
+def _arrays(r):
+    positions = r.alone(arrays.coprime_positions, m=2, n=3)
+    scene, known = {"positions": positions, "doas": [-40, -5, 25]}, {"snapshots": 30, "powers": [1, 2, 3]}
+    r.alone(arrays.coarray_size, positions=positions)
+    r.alone(arrays.steering, **scene)
+    r.alone(arrays.Prior, then=lambda prior: (prior.draw(_rng(), 3), prior.mean_response(positions)), std=30)
+    R = r.alone(arrays.covariance, **scene, powers=2)
+    r.alone(arrays.draw_covariance, rng=_rng(), R=R, snapshots=30)
+    R = r.alone(arrays.sample_covariance, Y=r.alone(arrays.draw_snapshots, rng=_rng(), R=R, snapshots=30))
+    r.alone(arrays.selection, R=R, positions=positions)
+    r.alone(arrays.mmse, R=R, positions=positions, **known)
+    Z = r.alone(arrays.averaging, R=R, positions=positions)
+    r.alone(arrays.psr, Z=Z)
+    r.alone(arrays.hpsdt, Z=Z)
+    for function in (arrays.structured, arrays.music, arrays.root_music):
+        r.alone(function, Z=Z, sources=3)
+    r.alone(arrays.structured_steps, then=next, Z=Z, sources=3)
+    r.alone(arrays.signal_subspace, then=lambda U: U @ U.conj().T, Z=Z, sources=3)
+    r.alone(arrays.cramer_rao, **scene, **known)
+    for combiner in ("selection", "averaging", "mmse"):
+        r.alone(arrays.expected_error, combiner=combiner, **scene, **known)
+
+
+def _measures(r):
+    result = {"estimate": [1.5, 0.2], "se": [0.3, 0.3], "pvalue": [0.01, 0.3], "objective": [9, 3, 1.5, 1.1]}
+    needs = {
+        measures.gap_at_budget.function: {"budget": 2},
+        measures.cost_to_tolerance.function: {"tolerance": 1},
+    }
+    for function in {getattr(measures, name).function for name in measures.__all__}:
+        r.alone(function, estimate=SimpleNamespace(**result), truth=1.0, **needs.get(function, {}))
+    for stratify in (False, True):
+        data = _rng().random((20, 2)), np.arange(20) % 2
+        r.alone(splits.holdout, rng=_rng(), data=data, stratify=stratify)

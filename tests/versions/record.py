@@ -48,17 +48,18 @@ class Recorder:
         for function in functions:
             self._call(2, function, [self.estimate, self.truth], settings)
 
-    def alone(self, function, **settings):
-        """Call a theory curve, an aggregate or anything else that takes settings only."""
-        self._call(0, function, [], settings)
+    def alone(self, function, signed=True, then=None, **settings):
+        """Call anything that takes settings only. If it makes an object, `then` gets numbers from that."""
+        return self._call(0, function, [], settings, signed, then)
 
-    def _call(self, stage, function, arguments, settings, signed=True):
+    def _call(self, stage, function, arguments, settings, signed=True, then=None):
         given = ", ".join(f"{name}={text}" for name, value in settings.items() if (text := self._text(value)))
         name = function.__qualname__ if stage else f"{function.__module__}.{function.__qualname__}"
         self._chain[stage:] = [(f"{name.removeprefix('rbench.suites.')}({given})", version_of(function))]
         key = " > ".join(call for call, _ in self._chain)
         assert key not in self.results, f"{key} is called twice"
         value = function(*arguments, **settings)
+        value = then(value) if then else value
         timed = function.__name__.endswith("seconds")
         arrays = [_summary(np.ones_like(x) if timed else x if signed else abs(x)) for x in _arrays(value)]
         self.results[key] = Result([number for _, number in self._chain], arrays)

@@ -1,11 +1,13 @@
 """Stored results of a built-in function are kept while its version stays, so its results must stay too."""
 
 import re
-from pkgutil import resolve_name
+from inspect import isfunction
+from pkgutil import iter_modules, resolve_name
 
 import numpy as np
 import pytest
 
+from rbench import suites
 from rbench.study.yaml_files import SHIPPED
 from rbench.versions import version
 from tests.versions import calls, record
@@ -26,6 +28,15 @@ def test_every_function_of_the_experiments_is_recorded(recorder):
     names = set(re.findall(r"_target_: *(rbench\.[\w.]+)", text))
     missing = sorted(name for name in names if resolve_name(name) not in recorder.functions)
     assert names and not missing, "Add a small call of each to tests/versions/calls.py."
+
+
+@pytest.mark.parametrize("suite", [module.name for module in iter_modules(suites.__path__)])
+def test_every_exported_function_is_recorded(recorder, suite):
+    """Users' own functions call these, and their results are kept on the same promise."""
+    package = resolve_name(f"rbench.suites.{suite}")
+    functions = [value for name in package.__all__ if isfunction(value := getattr(package, name))]
+    missing = [function.__name__ for function in functions if function not in recorder.functions]
+    assert functions and not missing, "Add a small call of each to tests/versions/calls.py."
 
 
 def results_of(scale, number=1):
