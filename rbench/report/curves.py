@@ -33,7 +33,9 @@ class Curves(Plotter):
         self.places = self.along[self.order] if self.numeric else self.order
         self.singles = {}
         if spec.realization is not None and self.numeric and not self.abscissa:
-            self.singles = {metric: self._realization(metric) for metric in self.summaries}
+            # What an aggregate function makes of all realizations has no value for one.
+            plain = [name for name in self.summaries if self.reader.metric(name).aggregate != "function"]
+            self.singles = {metric: self._realization(metric) for metric in plain}
         facets = self._facets(self.labels, [self.x, "estimator", *spec.lines])
         return facets, [self._panel(point) for point in facets.points]
 
@@ -102,7 +104,9 @@ class Curves(Plotter):
         return curves
 
     def _single_realizations(self, panel: Point) -> Iterator[Curve]:
-        for point, label, variant in self._lines(self.labels, panel) if self.singles else ():
+        for point, label, variant in self._lines(self.labels, panel):
+            if point["metric"] not in self.singles:
+                continue
             y = self._shown(self._trace(self.singles[point["metric"]], point))
             if not np.isnan(y).all():
                 label += f", realization {self.spec.realization}"

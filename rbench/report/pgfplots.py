@@ -3,6 +3,8 @@
 import itertools
 import textwrap
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -65,12 +67,12 @@ def pgfplots(layout: Layout) -> str:
         *(f"  {name}/.style={{{_look(look, colours)}}}," for look, name in names.items()),
     ]
     lines += ["  panel/.style={", *_wrapped(_panel_style(layout), 4), "}}"]
-    for number, frame in enumerate(layout.frames):
+    for number, frame in enumerate(map(_without_narrow_logs, layout.frames)):
         legend = layout.legend if layout.legend and layout.legend.frame == number else None
         options = [*_frame_options(frame, layout), *(_legend_options(frame, layout) if legend else ())]
         lines += [r"\begin{axis}[panel,", *_wrapped(options, 2), "]"]
         for shape in frame.shapes:
-            lines += _plot(shape, frame, names, colours)
+            lines += _plot(_within_reach(shape, frame), frame, names, colours)
         for tag in frame.tags:
             anchor = f"{'south' if tag.above else 'north'} {'west' if tag.right else 'east'}"
             font = _font(layout.font_sizes["tag"])
@@ -197,11 +199,37 @@ def _number(value: float, scale: Scale) -> str:
     return f"{value:.{_digits(scale) + 1}g}"
 
 
-def _near(values: np.ndarray, scale: Scale) -> list[str]:
-    low, high = np.log(sorted(scale.limits)) if scale.log else sorted(scale.limits)
-    ends = np.array([low - _FAR * (high - low), high + _FAR * (high - low)])
-    values = np.clip(values, *(np.exp(ends.clip(-700, 700)) if scale.log else ends))
-    return list(map(f"{{:.{_digits(scale) + 1}g}}".format, values.tolist()))
+def _without_narrow_logs(frame: Frame) -> Frame:
+    """pgfplots overflows on a logarithmic axis that is short and far from 1. Give it the logarithms instead."""
+    for side, scale in (("x", frame.x), ("y", frame.y)):
+        if scale.log and np.abs(ends := np.log10(scale.limits)).max() > _FAR * np.ptp(ends):
+            ticks = {np.log10(at): text for at, text in scale.ticks.items()}
+            changes: dict[str, Any] = {side: replace(scale, log=False, limits=tuple(ends), fixed=ticks)}
+            for name in ("shapes", "tags"):
+                changes[name] = [
+                    replace(one, **{side: np.log10(getattr(one, side))}) for one in getattr(frame, name)
+                ]
+            frame = replace(frame, **changes)
+    return frame
+
+
+def _within_reach(shape: Shape, frame: Frame) -> Shape:
+    """Cut a shape where it runs far out of its panel. What is inside stays as it is."""
+    shares = np.array([frame.x.share(shape.x), frame.y.share(shape.y)])
+    if not (np.abs(shares) > _FAR).any():
+        return shape
+    places = steps = np.arange(shares.shape[1], dtype=float)
+    for edge in (-_FAR, _FAR) if shape.kind != "steps" else ():
+        with np.errstate(all="ignore"):
+            parts = (edge - shares[:, :-1]) / np.diff(shares)
+        places = np.union1d(places, (steps[:-1] + parts)[(parts > 0) & (parts < 1)])
+    x, y = (np.interp(places, steps, side).clip(-_FAR, _FAR) for side in shares)
+    marks = shape.marks and np.searchsorted(places, shape.marks).tolist()
+    return replace(shape, x=frame.x.value(x), y=frame.y.value(y), marks=marks)
+
+
+def _numbers(values: np.ndarray, scale: Scale) -> Iterator[str]:
+    return map(f"{{:.{_digits(scale) + 1}g}}".format, values.tolist())
 
 
 def _plot(shape: Shape, frame: Frame, names: dict[Look, str], colours: dict[str, str]) -> list[str]:
@@ -217,7 +245,9 @@ def _plot(shape: Shape, frame: Frame, names: dict[Look, str], colours: dict[str,
         if shape.marks is not None:
             counted = np.cumsum(~np.isnan(shape.x + shape.y))[shape.marks]
             options.append(f"mark indices={{{','.join(map(str, counted)) or 0}}}")
-    points = " ".join(map("({},{})".format, _near(shape.x, frame.x), _near(shape.y, frame.y), strict=True))
+    points = " ".join(
+        map("({},{})".format, _numbers(shape.x, frame.x), _numbers(shape.y, frame.y), strict=True)
+    )
     remark = f" % {latex(shape.label)}" if shape.label else ""
     body = textwrap.wrap(
         points + "};", 108, initial_indent="  ", subsequent_indent="  ", break_on_hyphens=False

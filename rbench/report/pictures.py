@@ -20,11 +20,12 @@ class HeatMaps(Plotter):
         for metric, array in values.items():
             if not {x, y} <= set(array.dims):
                 raise Absent(f"{metric} does not have both {x} and {y}")
-            values[metric] = array.sortby([dim for dim in (x, y) if is_numeric(array[dim].values)])
+            order = [dim for dim in (x, y) if is_numeric(array[dim].values)]
+            statistics[metric] = {name: statistics[metric][name].sortby(order) for name in ("value", "share")}
         facets = self._facets(labels, [x, y], ["estimator"])
         panels = []
         for point in facets.points:
-            array = at(values[point["metric"]], point).transpose(y, x)
+            array, share = (at(one, point).transpose(y, x) for one in statistics[point["metric"]].values())
             xticks, yticks = ([*map(self.names.value, array[dim].values.tolist())] for dim in (x, y))
             panel = Panel(
                 title=self._title(point),
@@ -36,9 +37,8 @@ class HeatMaps(Plotter):
             )
             if array.notnull().any():
                 rows, columns = np.meshgrid(array[y].values, array[x].values, indexing="ij")
-                share = at(statistics[point["metric"]]["share"], point).sel({x: array[x], y: array[y]})
                 numbers = {y: rows.ravel(), x: columns.ravel(), "value": self._shown(array).ravel()}
-                numbers["share"] = share.transpose(y, x).values.ravel()
+                numbers["share"] = share.values.ravel()
                 panel = replace(panel, picture=self._shown(array), numbers=point | numbers)
             panels.append(panel)
         return facets, panels

@@ -64,6 +64,12 @@ class Scale:
         first, last = np.log(self.limits) if self.log else self.limits
         return ((np.log(values) if self.log else np.asarray(values)) - first) / (last - first)
 
+    def value(self, shares: np.ndarray) -> np.ndarray:
+        """The inverse of `share`."""
+        first, last = np.log(self.limits) if self.log else self.limits
+        values = first + shares * (last - first)
+        return np.exp(values.clip(-700, 700)) if self.log else values
+
     def drawable(self, values: np.ndarray) -> np.ndarray:
         """Put NaN for what has no place on this scale."""
         return np.where(np.isfinite(values) & ((values > 0) | (not self.log)), values, np.nan)

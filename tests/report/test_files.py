@@ -67,6 +67,10 @@ def test_markdown_shows_labels_as_they_are(study, written):
 def test_latex_tables_compile(written, tmp_path):
     tables = [path.read_text() for path in written.folder.glob("*.tex")]
     assert len(tables) == 9
+    narrow = results(
+        {"a": np.c_[[1e-12, 1.01e-12]]}, grid={"n": [1000, 1001]}, figures={"f": {"log": ["x", "y"]}}
+    )
+    tables.append((report.write(narrow, tmp_path / "narrow").folder / "f.tex").read_text())
     document = [
         r"\documentclass{article}\usepackage{booktabs,pgfplots}\begin{document}",
         *tables,

@@ -2,6 +2,7 @@
 
 import io
 import pickle
+import re
 
 import matplotlib
 import numpy as np
@@ -16,6 +17,7 @@ from rbench.analysis.reader import Reader
 from rbench.errors import InputError
 from rbench.report import drawing
 from rbench.report.defaults import declared_plot
+from rbench.report.pgfplots import pgfplots
 from rbench.report.scales import Scale
 from rbench.report.statistics import Statistics
 from rbench.report.style import parse_style
@@ -202,6 +204,22 @@ def test_a_declared_figure_follows_a_selection():
         rbench.figure(data.sel(n=40), "g")
     with pytest.raises(InputError, match="Did you mean 'error'"):
         rbench.figure(data, "eror")
+
+
+def test_pgfplots_draws_the_same_points_and_cuts_a_far_line_without_bending_it():
+    def written(data, **keys):
+        plot = declared_plot(Statistics(Reader(data)), "f", keys | {"intervals": "none"})
+        text = pgfplots(drawing.arrange(plot, parse_style({}), list(data.estimator.values)))
+        plots = re.findall(r"coordinates \{.*?\n(.*?)\};", text, re.S)
+        return [np.array(re.findall(r"\((.*?),(.*?)\)", points), float) for points in plots]
+
+    data = made()
+    drawn = [line.get_xydata() for line in rbench.figure(data).axes[0].lines]
+    np.testing.assert_allclose(written(data), drawn, rtol=1e-4)
+    (points,) = written(results({"a": [[-1e6], [3e6]]}, grid={"n": [0, 1]}), ylim=[-1, 1])
+    assert np.abs(points).max() < 50 and np.interp(0, points[1:3, 1], points[1:3, 0]) == pytest.approx(
+        0.25, rel=1e-4
+    )
 
 
 LONG = {name: f"The {name} method with a name that goes on" for name in "abcde"}
