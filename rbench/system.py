@@ -127,6 +127,18 @@ def scratch_folder() -> str | None:
     return os.environ.get(SCRATCH)
 
 
+def is_reserved_name(name: str) -> bool:
+    """Whether no file can have this name here, as on Windows "con" or "a:b" cannot."""
+    return sys.platform == "win32" and (":" in name or os.path.isreserved(name))
+
+
+def folded_name(name: str) -> str:
+    """Names that give the same text here name the same file, on the usual disks of this system."""
+    import unicodedata
+
+    return unicodedata.normalize("NFD", name).lower() if sys.platform in ("win32", "darwin") else name
+
+
 def allow_many_open_files() -> None:
     """The usual limit of 1,024 is too few for the connections of some hundred workers."""
     if sys.platform != "win32":

@@ -6,7 +6,6 @@ import sys
 import threading
 from pathlib import Path
 
-import numpy as np
 import psutil
 import pytest
 import xarray as xr
@@ -87,12 +86,11 @@ def test_a_users_study_with_any_names_goes_through_every_command(project):
             )
 
 
-@pytest.mark.parametrize("name", ["a:b", "a?", "con", "dot."])
-def test_a_metric_whose_name_no_folder_can_have_is_stored_or_refused_clearly(project, name):
+@pytest.mark.parametrize("name", ["a:b", "a?", "con", "dot.", "N", "Status"])
+def test_a_metric_whose_name_no_folder_can_have_is_refused(project, name):
     project.replace("toy.yaml", "  rmse:", f"  '{name}':")
     status, output = project.command("toy.yaml", "out=out", **UTF8)
-    assert "Traceback" not in output, output
-    assert repr(name) in output if status == 2 else np.isfinite(rbench.load(project.out)[name]).all()
+    assert status == 2 and repr(name) in output, output
 
 
 @pytest.mark.parametrize(

@@ -10,10 +10,11 @@ shift
 cd "$(dirname "$0")/.."
 version=$(cat .python-version)
 # Wine's own C runtime lacks functions that NumPy needs, so the one that comes with Python is used.
-export WINEPREFIX=$folder/wine WINEDEBUG=-all WINEDLLOVERRIDES="ucrtbase=n,b;mscoree=;mshtml="
+export WINEPREFIX=$folder/wine WINEDEBUG=-all WINEDLLOVERRIDES="ucrtbase=n,b;mscoree=;mshtml=;winedbg.exe="
 export WINEPATH="$folder/python;$folder/python/Library/bin"
 
 [[ -d $folder/python ]] || micromamba create -qy -p "$folder/python" --platform win-64 -c conda-forge "python=$version"
+rm -f "$folder/python/DLLs/_wmi.pyd"  # Wine 8 crashes in it, and Python does without
 [[ -d $WINEPREFIX ]] || wine winecfg -v win10
 # A virtual environment, as users have: on Windows its python.exe starts the real one as a child.
 # It is made by hand, as Wine 8 lacks the call with which `venv` copies files.

@@ -26,6 +26,7 @@ from rbench.study.identity import Identities, identify
 from rbench.study.inputs import Inputs
 from rbench.study.model import Study
 from rbench.study.options import Options
+from rbench.study.portable_names import check_folder_names
 
 
 @dataclass
@@ -93,6 +94,7 @@ def prepare(study: Study, options: Options) -> Iterator[Prepared]:
             "a module that the study imports starts a run of its own. Put that call under `if __name__ == '__main__':`."
         )
     bound = bind(study)
+    check_folder_names(bound)
     for name in options.only or ():
         checks.one_of("a name in `only`", name, bound.methods)
     for name in options.keep:

@@ -125,7 +125,7 @@ def _replace(out: Path, catalog: Catalog, study: str, previous: Catalog) -> None
     for output in catalog.outputs:
         old = variables.get(output.serial, output.variable)
         if old != output.variable and (results / old).is_dir():
-            shutil.copytree(results / old, results / output.variable)
+            shutil.copytree(results / old, results / output.variable, copy_function=shutil.copyfile)
     _write(results, catalog, study)
     for name in before - after:
         shutil.rmtree(results / name, ignore_errors=True)

@@ -7,7 +7,7 @@ from typing import Any
 
 from rbench.errors import InputError, did_you_mean
 
-_STORE_NAMES = ("estimator", "realization", "status", "seconds", "warned", "cpu_type", "planned", "replicate")
+STORE_NAMES = ("estimator", "realization", "status", "seconds", "warned", "cpu_type", "planned", "replicate")
 _XARRAY_KEYWORDS = ("method", "tolerance", "drop", "indexers", "missing_dims", "self")
 _TABLE_COLUMNS = ("metric", "value", "se", "low", "high", "count", "failed")
 
@@ -73,7 +73,7 @@ def label(kind: str, name: Any) -> None:
 def variable_name(kind: str, name: Any) -> None:
     """A name that becomes an xarray variable, and a folder in the store."""
     label(kind, name)
-    if name in _STORE_NAMES or name.endswith("_replicates"):
+    if name in STORE_NAMES or name.endswith("_replicates"):
         raise InputError(f"the {kind} name {name!r} is taken by the results themselves. Choose another.")
     if (
         set(name) & set("/\\\0")
