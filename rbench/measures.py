@@ -4,7 +4,8 @@ They are those of Morris, White and Crowther (2019), "Using simulation studies t
 Statistics in Medicine 38, Table 6, with its Monte Carlo standard errors.
 
 A method returns a number or an array, which is its estimate. Or it returns a mapping or an object with some of
-`estimate`, `se`, `low`, `high` and `pvalue`, as SciPy's tests do. A measure that needs what a method does not give
+`estimate`, `se`, `low`, `high` and `pvalue`, as SciPy's tests do. R's names `p.value`, `stderr` and `conf.int` work
+too. A measure that needs what a method does not give
 does not apply to that method. For arrays, name the axes with the metric's `dims`.
 
 ==============  ==============================================================  ============
@@ -60,10 +61,13 @@ __all__ = [
     "size",
     "width",
 ]
+_R_NAMES = {"pvalue": "p.value", "se": "stderr"}
 
 
 def _field(result: Any, name: str) -> Any:
-    return result.get(name) if isinstance(result, Mapping) else getattr(result, name, None)
+    if isinstance(result, Mapping):
+        return result.get(name, result.get(_R_NAMES.get(name)))
+    return getattr(result, name, None)
 
 
 def _needed(result: Any, name: str) -> Any:
@@ -95,6 +99,8 @@ def _interval(result: Any, level: float) -> tuple[Any, Any]:
     _probability("level", level)
     if _field(result, "low") is not None or _field(result, "high") is not None:
         return _needed(result, "low"), _needed(result, "high")
+    if (ends := _field(result, "conf.int")) is not None:
+        return np.asarray(ends)[..., 0], np.asarray(ends)[..., 1]
     if callable(own := _field(result, "confidence_interval")):
         low, high = own(confidence_level=level)
         return low, high

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rbench.analysis import batches
+from rbench.analysis.batches import dot
 from rbench.analysis.influence import InfluenceFunction
 from rbench.analysis.intervals import median_se, order_statistic
 
@@ -49,7 +50,7 @@ class _Moments:
             terms += deviations * slope[..., None]
         if self.products is not None:  # batches only estimate the variance, and here it is known
             known = np.einsum("i...,ij...,j...->...", slopes, self.products, slopes)
-            factor = np.sqrt(known / np.vecdot(terms, terms))
+            factor = np.sqrt(known / dot(terms, terms))
             terms *= np.where(np.isfinite(factor), factor, 1)[..., None]
         return InfluenceFunction(value, terms, self.count)
 
@@ -75,10 +76,13 @@ def _moments(pieces: Iterator[Sequence[np.ndarray]], length: int) -> _Moments:
             np.copyto(quantity, 0, where=absent)
         if width == length:
             return _Moments(pivots, centred, count, None)
-        present = np.ones(width) if absent is None else (~absent).astype(float)
+        if absent is None:
+            size = np.minimum(step := batches.batch_size(start), np.arange(width, 0, -step))
+        else:
+            size = batches.batch_sums((~absent).astype(float), start)
         sums.append([batches.batch_sums(quantity, start) for quantity in centred])
-        sizes.append(np.broadcast_to(batches.batch_sums(present, start), sums[-1][0].shape))
-        products = products + np.array([[np.vecdot(one, other) for one in centred] for other in centred])
+        sizes.append(np.broadcast_to(size, sums[-1][0].shape))
+        products = products + np.array([[dot(one, other) for one in centred] for other in centred])
         start += width
     size = _joined(sizes, length)
     count = size.sum(-1).astype(int)
@@ -158,11 +162,18 @@ def _median(pieces: Pieces, length: int) -> InfluenceFunction:
     near = np.stack([order_statistic(central, count, rank) for rank in ranks], -1)
     median = near[..., len(_NEAR) // 2]
     above = median[..., None, None]
-    signs = _mean(lambda: (np.where(piece == above, 0, np.sign(piece - above)) for piece in pieces()), length)
+    signs = _mean(lambda: (_signs(piece, above) for piece in pieces()), length)
     terms = signs.terms * np.where(signs.se > 0, median_se(central, count) / signs.se, 0)[..., None]
-    near = near - near.mean(-1, keepdims=True) - np.vecdot(near, _NEAR)[..., None] * _NEAR / (_NEAR @ _NEAR)
+    near = near - near.mean(-1, keepdims=True) - dot(near, _NEAR)[..., None] * _NEAR / (_NEAR @ _NEAR)
     roughness = np.nan_to_num(near, posinf=0, neginf=0) / np.sqrt(2)
     return InfluenceFunction(median, terms, count, roughness=roughness, central=central)
+
+
+def _signs(values: np.ndarray, median: np.ndarray) -> np.ndarray:
+    """`np.sign(values - median)`, but 0 where both are infinite."""
+    signs = ((values > median).view(np.int8) - (values < median).view(np.int8)).astype(float)
+    np.copyto(signs, np.nan, where=np.isnan(values))
+    return signs
 
 
 def _central(pieces: Pieces, length: int) -> tuple[np.ndarray, np.ndarray]:

@@ -47,7 +47,14 @@ def batch_sums(piece: np.ndarray, start: int) -> np.ndarray:
         return piece
     if spare := -piece.shape[-1] % size:
         piece = np.concatenate([piece, np.zeros((*piece.shape[:-1], spare))], -1)
-    return (piece.reshape(-1, size) @ np.ones(size)).reshape(*piece.shape[:-1], -1)
+    return np.einsum(
+        "...i->...", piece.reshape(*piece.shape[:-1], -1, size)
+    )  # `sum` is slow along a short axis
+
+
+def dot(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """`np.vecdot` without BLAS, whose waiting threads would triple the CPU time of a report."""
+    return np.einsum("...i,...i->...", a, b)
 
 
 def blocks(count: int, values_each: int) -> Iterator[slice]:

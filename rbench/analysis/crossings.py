@@ -109,8 +109,8 @@ def crossing(
     table = pd.MultiIndex.from_product([layout[dim].values for dim in others]).to_frame(index=False)
     table.columns = pd.Index([axis_column(dim, COLUMNS) for dim in others])
     table[list(COLUMNS[:-2])] = np.concatenate(parts)
-    ends = np.take_along_axis(ids, np.array([[one.left, one.right] for one in brackets]), -1)
-    share = np.where(table["value"].notna(), sample.share(ends).min(-1), np.nan)
+    around = np.take_along_axis(ids, np.array([[one.left, one.right] for one in brackets]), -1)
+    share = np.where(table["value"].notna(), sample.share(around).min(-1), np.nan)
     return table.assign(share=share, reason=[one.reason for one in brackets])
 
 

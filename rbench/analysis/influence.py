@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from rbench.analysis.batches import dot
 from rbench.analysis.intervals import Estimate
 
 
@@ -66,7 +67,7 @@ class InfluenceFunction:
 
     @property
     def se(self) -> np.ndarray:
-        return np.sqrt(np.vecdot(self.terms, self.terms))
+        return np.sqrt(dot(self.terms, self.terms))
 
     def distance(self, target: np.ndarray) -> InfluenceFunction:
         """Return |value - target|.
@@ -85,7 +86,7 @@ class InfluenceFunction:
         """With `test_share`, the variance has the correction of Nadeau and Bengio (2003) for shared data."""
         squares = np.square(self.terms)
         variance = squares.sum(-1)
-        skew = np.vecdot(squares, self.terms) / variance**1.5
+        skew = dot(squares, self.terms) / variance**1.5
         if self.aggregate == "function":
             skew = skew * np.sqrt(self.terms.shape[-1])
         if test_share:
@@ -127,7 +128,7 @@ class Average:
         for name, array in (("terms", terms), ("roughness", block.roughness)):
             if array is not None:
                 array = array if used.all() else np.where(used[..., None], array, 0)
-                parts[name] = (slopes[..., None, :] @ array)[..., 0, :]
+                parts[name] = np.einsum("...p,...pr->...r", slopes, array)
         self._sums = {name: self._sums.get(name, 0) + part for name, part in parts.items()}
         self._aggregate = block.aggregate
         self.points = self.points + used.sum(-1)

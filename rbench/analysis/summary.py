@@ -9,7 +9,7 @@ import pandas as pd
 import xarray as xr
 from scipy import special
 
-from rbench.analysis.batches import blocks
+from rbench.analysis.batches import blocks, dot
 from rbench.analysis.influence import InfluenceFunction
 from rbench.analysis.intervals import (
     ALPHA,
@@ -124,7 +124,7 @@ def statistics(sample: Sample, ids: np.ndarray, influence: InfluenceFunction) ->
     elif aggregate not in ("median", "function", "rate"):
         # The effective number of realizations that carry the variance, as in Satterthwaite's approximation.
         shares = np.square(influence.terms / se[..., None])
-        dominated = 1 / np.vecdot(shares, shares) < np.minimum(FEW, count / 10)
+        dominated = 1 / dot(shares, shares) < np.minimum(FEW, count / 10)
     se = se if influence.normal_se is None else influence.normal_se
     return {
         "value": value,

@@ -2,12 +2,22 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Any, Literal, Required, TypedDict
+from os import PathLike
+from typing import Any, Literal, Protocol, Required, TypedDict
 
 type Function = Callable[..., Any]
+type Target = Function | str | PathLike[str]  # a path names a function in a MATLAB or R file
 AggregateName = Literal["mean", "rms", "median", "sd", "rate", "empirical_se", "se_error"]
 Direction = Literal["lower", "higher", "none"]
 Padding = Literal["nan", "last"]
+
+
+class Estimator(Protocol):
+    """A model in scikit-learn's manner."""
+
+    def fit(self, features: Any, targets: Any, /) -> Any: ...
+
+    def predict(self, features: Any, /) -> Any: ...
 
 
 class Near(TypedDict):
@@ -86,6 +96,8 @@ class Method:
     ----------
     function
         ``function(data, **settings)`` returns an estimate. It also gets ``rng`` if it has that parameter.
+        A class or object with ``fit`` and ``predict`` is a method too, and so is a function in a MATLAB or R file,
+        such as ``"lrut.m"`` or ``"tests.R:welch"``.
     settings
         Its keyword arguments.
     oracle
@@ -98,7 +110,7 @@ class Method:
     False
     """
 
-    function: Function
+    function: Target | Estimator
     _: KW_ONLY
     settings: Mapping[str, Any] = field(default_factory=dict)
     oracle: bool = False
@@ -168,7 +180,7 @@ class Metric:
     >>> ber = Metric(lambda bits, sent: ((bits != sent).sum(), sent.size), aggregate="rate")
     """
 
-    function: Function
+    function: Target
     _: KW_ONLY
     settings: Mapping[str, Any] = field(default_factory=dict)
     dims: Sequence[str] = ()
@@ -285,10 +297,10 @@ class Study:
     ... )
     """
 
-    problem: Function
+    problem: Target
     _: KW_ONLY
-    methods: Mapping[str, Method | Function]
-    metrics: Mapping[str, Metric | Function]
+    methods: Mapping[str, Method | Target | Estimator]
+    metrics: Mapping[str, Metric | Target]
     grid: Mapping[str, Axis | Sequence[Any] | Mapping[Any, Any]] = field(default_factory=dict)
     references: Mapping[str, Reference | Function] = field(default_factory=dict)
     examples: Mapping[str, Example | Function] = field(default_factory=dict)
