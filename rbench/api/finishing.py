@@ -14,6 +14,7 @@ from rbench.engine.execution import StoppingRule
 from rbench.errors import InputError, NotApplicable
 from rbench.store import records
 from rbench.store.catalog import Catalog
+from rbench.store.description import describe_study
 from rbench.store.faults import read_faults
 from rbench.store.reading import find, open_results
 from rbench.study.binding import BoundStudy
@@ -21,6 +22,11 @@ from rbench.study.options import Options
 
 if TYPE_CHECKING:
     import xarray as xr
+
+
+def check_declarations(bound: BoundStudy, options: Options) -> None:
+    """Refuse a bad figure, claim or label now, not after the run."""
+    report.check(describe_study(bound, options), bound.grid.labels)
 
 
 def stopping_rule(bound: BoundStudy, options: Options) -> StoppingRule | None:

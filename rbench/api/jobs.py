@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from rbench import report
-from rbench.api.running import check_declarations, run_study
+from rbench.api.finishing import check_declarations
+from rbench.api.running import run_study
 from rbench.engine.clusters import make_cluster
 from rbench.engine.display import Display
 from rbench.errors import InputError, RunError
@@ -18,6 +19,7 @@ from rbench.study.cluster_settings import ClusterSettings
 from rbench.study.loading import load_study
 from rbench.study.model import Study
 from rbench.study.options import Options
+from rbench.study.tuned import untuned
 from rbench.study.yaml_files import find_published, read_yaml
 
 
@@ -95,7 +97,7 @@ def _words(job: Path, line: Any) -> list[str]:
 
 def _frozen(study: Study, options: Options) -> tuple[Bundle, Options]:
     bound = bind(study)
-    check_declarations(bound, options)
+    check_declarations(bind(untuned(bound.study)) if study.tune else bound, options)
     return freeze(bound), options
 
 

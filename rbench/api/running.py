@@ -3,22 +3,20 @@
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from rbench import report as reports
-from rbench.api.finishing import stopping_rule, store_aggregates, write_report
+from rbench.api.finishing import check_declarations, stopping_rule, store_aggregates, write_report
+from rbench.api.tuning import tune
 from rbench.engine.clusters import Cluster, make_cluster
 from rbench.engine.display import Display
 from rbench.engine.execution import begin
 from rbench.engine.preparation import prepare
 from rbench.errors import InputError, RunError
-from rbench.store.description import describe_study
 from rbench.store.progress import Progress
 from rbench.store.reading import load
 from rbench.store.view import FAILURES, Status
-from rbench.study.binding import BoundStudy
 from rbench.study.model import Study
 from rbench.study.options import OPTION_KEYS, Options, build_options
 
@@ -155,11 +153,6 @@ def run(
     return load(outcome.out, latest=True)
 
 
-def check_declarations(bound: BoundStudy, options: Options) -> None:
-    """Refuse a bad figure, claim or label now, not after the run."""
-    reports.check(describe_study(bound, options), bound.grid.labels)
-
-
 def run_study(
     study: Study,
     options: Options,
@@ -170,12 +163,24 @@ def run_study(
     last: bool = True,
 ) -> Outcome:
     """If this is the `last` study for `cluster`, that is released before the report is written."""
+
+    def search(study: Study, options: Options) -> Path:
+        display.note(
+            f"Tuning {', '.join(study.methods)} on {study.realizations:,} realizations of their own."
+        )
+        outcome = run_study(study, options, cluster, display, report=False, last=False)
+        if outcome.stopped_by:
+            raise outcome.stopped_by
+        display.note("\nScoring with the chosen values.")
+        return outcome.out
+
+    study, choices = tune(study, options, search)
     stopped_by: BaseException | None = None
     with prepare(study, options) as prepared:
         bound = prepared.bound
         check_declarations(bound, options)
         rule = stopping_rule(bound, options)
-        with begin(prepared, cluster, display, rule, []) as execution:
+        with begin(prepared, cluster, display, rule, list(map(asdict, choices))) as execution:
             try:
                 execution.compute(rule)
             except (KeyboardInterrupt, RunError) as error:

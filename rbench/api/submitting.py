@@ -15,6 +15,7 @@ from rbench.engine.planning import likely_folder
 from rbench.engine.preparation import prepare
 from rbench.errors import InputError, RunError
 from rbench.study.cluster_settings import AllocationSettings, SlurmSettings
+from rbench.study.tuned import untuned
 
 
 def submit(job: Job, display: Display) -> None:
@@ -49,5 +50,5 @@ def _check_folders(job: Job) -> None:
     """Refuse now what the driver would refuse once the user has logged out."""
     for bundle, options in (frozen for frozen in job.studies.values() if not isinstance(frozen, str)):
         if options.out and options.out.exists():
-            with bundle.opened() as study, prepare(study, options) as prepared:
+            with bundle.opened() as study, prepare(untuned(study), options) as prepared:
                 likely_folder(prepared)

@@ -1,22 +1,39 @@
 """`rbench plan`."""
 
 from datetime import timedelta
+from pathlib import Path
 
 from rich.filesize import decimal
 from rich.table import Column, Table
 
-from rbench.api.running import check_declarations
+from rbench.api.finishing import check_declarations
+from rbench.api.tuning import tune
 from rbench.engine.display import Display
 from rbench.engine.execution import show_faults
 from rbench.engine.forecast import forecast
 from rbench.engine.planning import make_plan
 from rbench.engine.preparation import prepare
 from rbench.study.loading import load_study
+from rbench.study.model import Study
+from rbench.study.options import Options
 
 
 def plan_command(words: list[str]) -> int:
     display = Display()
-    with load_study(words) as (study, options), prepare(study, options) as prepared:
+
+    def search(study: Study, options: Options) -> Path:
+        display.note("First, the tuning:")
+        out = _show_plan(study, options, display)
+        display.note("\nThen the scored run. Where the tuning changes a choice, those cells run again:")
+        return out
+
+    with load_study(words) as (study, options):
+        _show_plan(tune(study, options, search)[0], options, display)
+    return 0
+
+
+def _show_plan(study: Study, options: Options, display: Display) -> Path:
+    with prepare(study, options) as prepared:
         check_declarations(prepared.bound, options)
         plan = make_plan(prepared, lambda _: [])
         cost = forecast(plan)
@@ -38,7 +55,7 @@ def plan_command(words: list[str]) -> int:
         for result in cost.results:
             show_faults(prepared, result, display, None)
         plan.check_space(needed)
-    return 0
+    return plan.out
 
 
 def _duration(seconds: float) -> str:

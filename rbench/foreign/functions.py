@@ -77,7 +77,6 @@ class ForeignFunction:
         except OSError as error:
             raise InputError(f"{file.name} cannot be loaded: {error}") from None
         self.role, self._digests = role, digests
-        self.digest = digest(repr(digests).encode())
         self.__name__ = file.name if file.suffix == ".m" else f"{file.name}:{self._program.name}"
         self.__module__ = ""
 
@@ -248,7 +247,7 @@ class _Parameter(inspect.Parameter):
 
 
 class _Signature(inspect.Signature):
-    def format(self, **_: Any) -> str:  # type: ignore[override]
+    def format(self, **_: Any) -> str:
         return f"({', '.join(map(str, self.parameters.values()))})"
 
 

@@ -75,6 +75,8 @@ def test_an_edit_to_a_helper_reruns_its_method_alone(project):
     project.replace("amount.m", "y = 1", "y = 2")
     project.replace("more.R", "1", "2")
     after = project.run(realizations=4)
+    project.append("shift.m", "\n% a comment")
+    np.testing.assert_array_equal(project.run(realizations=4).seconds, after.seconds)
     for name in ("m", "a"):
         assert not np.isclose(before.rmse.sel(estimator=name), after.rmse.sel(estimator=name)).any()
     np.testing.assert_array_equal(before.seconds.sel(estimator="b"), after.seconds.sel(estimator="b"))
