@@ -204,7 +204,9 @@ def _without_narrow_logs(frame: Frame) -> Frame:
     for side, scale in (("x", frame.x), ("y", frame.y)):
         if scale.log and np.abs(ends := np.log10(scale.limits)).max() > _FAR * np.ptp(ends):
             ticks = {np.log10(at): text for at, text in scale.ticks.items()}
-            changes: dict[str, Any] = {side: replace(scale, log=False, limits=tuple(ends), fixed=ticks)}
+            changes: dict[str, Any] = {
+                side: replace(scale, log=False, limits=tuple(ends.tolist()), fixed=ticks)
+            }
             for name in ("shapes", "tags"):
                 changes[name] = [
                     replace(one, **{side: np.log10(getattr(one, side))}) for one in getattr(frame, name)
