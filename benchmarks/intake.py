@@ -8,6 +8,7 @@ tests/slurm_cluster.py needs, and 3 GB of disk.
 import sys
 import tempfile
 import time
+from dataclasses import replace
 from pathlib import Path
 from unittest.mock import patch
 
@@ -60,10 +61,14 @@ def stand_in(results):
 
 def intake(study, cell_seconds, folder):
     """Return the driver's CPU seconds for a cell, once the workers have started."""
-    samples, batch_seconds = [], BatchSizer.batch_seconds
+    samples, observe, batch_seconds = [], BatchSizer.observe, BatchSizer.batch_seconds
+
+    def observe_at_the_real_cost(sizer, result):
+        samples.append((time.process_time(), len(result.cells)))
+        observe(sizer, replace(result, busy_seconds=len(result.cells) * cell_seconds))
+
     as_on_many_cores = {
-        "observe": lambda _, result: samples.append((time.process_time(), len(result.cells))),
-        "seconds": lambda _, cells: cells * cell_seconds,
+        "observe": observe_at_the_real_cost,
         "batch_seconds": lambda sizer, *_: batch_seconds(sizer, 10**12, CORES),
     }
     with running_slurm(nodes=2, cpus=1), patch.multiple(BatchSizer, **as_on_many_cores):

@@ -11,6 +11,7 @@ cd "$(dirname "$0")/.."
 version=$(cat .python-version)
 # Wine's own C runtime lacks functions that NumPy needs, so the one that comes with Python is used.
 export WINEPREFIX=$folder/wine WINEDEBUG=-all WINEDLLOVERRIDES="ucrtbase=n,b;mscoree=;mshtml=;winedbg.exe="
+unset PYTHONDONTWRITEBYTECODE  # compiling each import anew takes minutes here
 export WINEPATH="$folder/python;$folder/python/Library/bin"
 
 [[ -d $folder/python ]] || micromamba create -qy -p "$folder/python" --platform win-64 -c conda-forge "python=$version"

@@ -1,5 +1,6 @@
 """Choose the command, and turn its end into an exit status."""
 
+import gc
 import os
 import signal
 import sys
@@ -51,6 +52,7 @@ _MODULES = {
 
 def main(arguments: Sequence[str] | None = None) -> int:
     system.prepare_streams()
+    gc.set_threshold(200_000)  # imports make many objects and free few
     try:
         status = _run(list(sys.argv[1:] if arguments is None else arguments))
         sys.stdout.flush()

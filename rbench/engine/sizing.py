@@ -11,6 +11,8 @@ from rbench.store.cells import Result
 
 BATCH_SECONDS = 1.0
 _MIN_BATCH_SECONDS = 0.05
+_MAX_BATCH_SECONDS = 120.0
+_RAW_BYTES_PER_SECOND = 2**26  # beyond this, the driver must leave the encoding to the workers
 _BATCHES_PER_SECOND = 40  # well within what one driver can take; more cores get longer batches
 _MAX_RESULT_BYTES = 2**26
 _SERIES_SECONDS = 0.003  # a series' share of a batch, next to which what it costs to begin one is small
@@ -39,6 +41,10 @@ class BatchSizer:
     def batch_seconds(self, cells_left: int, cores: int) -> float:
         """Towards the end batches shrink, so that all cores finish together."""
         longest = max(BATCH_SECONDS, cores / _BATCHES_PER_SECOND)
+        if cores * self._bytes > _RAW_BYTES_PER_SECOND * self._seconds:  # long enough to fill whole chunks
+            longest = max(
+                longest, min(_MAX_RESULT_BYTES / 2 * self._seconds / self._bytes, _MAX_BATCH_SECONDS)
+            )
         return max(min(longest, self.seconds(cells_left) / (4 * cores)), _MIN_BATCH_SECONDS)
 
     def cut(self, batch: Batch, seconds: float, arrays: Arrays, most_realizations: int | None) -> list[Batch]:
