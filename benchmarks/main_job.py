@@ -14,8 +14,11 @@ if __name__ == "__main__":
             "default": "seed=0",
             "paper": "realizations=paper",
         }
+        seconds = []
         for number, (case, override) in enumerate(cases.items()):
             words = ["+exp=dl1tucker", "cluster.workers=2", override, f"out=run{number}"]
             usage = measure("-m", "rbench", *words, cwd=folder, env=environment)
+            seconds.append(usage.seconds)
             busy = " and ".join(f"{share:.0%}" for share in usage.busy)
             print(f"{case}: {usage.seconds:.1f} s, CPUs busy {busy}, {usage.all_megabytes:.0f} MB in all")
+        print(f"The first run compiles for {seconds[0] - seconds[1]:.1f} s; the target is 8 s.")

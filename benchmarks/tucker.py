@@ -5,7 +5,9 @@ Except in the tracker's section, both sides start from the same bases and must r
 """
 
 import sys
+from collections import Counter
 from functools import partial
+from unittest.mock import patch
 
 import numpy as np
 from scipy.ndimage import zoom
@@ -13,8 +15,9 @@ from sklearn.datasets import load_digits
 from tensorly.decomposition import tucker as tensorly_tucker
 
 from benchmarks.timing import best_seconds, race, same_span, show
+from rbench.linalg.products import inner
 from rbench.suites import tucker
-from rbench.suites.tucker import streams, tensors
+from rbench.suites.tucker import dynamic, streams, tensors
 from tests.reference import tucker as plain
 
 TENSORS = [  # shape, ranks, standard deviation of the core, number of outliers
@@ -38,8 +41,30 @@ def cases():
         yield f"{'x'.join(map(str, shape))}, ranks {ranks}", X, ranks, tucker.hosvd(X, ranks)
 
 
+def product_seconds(run, order, rank):
+    """The least time for the first mode products of the sweeps of `run`.
+
+    It is that of reading the memory, or that of their arithmetic at BLAS's rate on large square matrices.
+    """
+    sweeps, fit = Counter(), dynamic.fit_jointly
+
+    def counting(X, *arguments):
+        sweeps[X.size] += len(norms := fit(X, *arguments))
+        return norms
+
+    with patch.object(dynamic, "fit_jointly", counting):
+        run()
+    memory, square = np.ones(max(sweeps)), np.ones((500, 500))
+    reading, arithmetic = best_seconds(
+        lambda: [inner(memory, memory) for _ in range(10)], lambda: square @ square, budget_seconds=0.05
+    )
+    per_entry = max(reading / 10 / memory.size, rank * arithmetic / len(square) ** 3)
+    # A product along one mode serves the steps of all the others.
+    return per_entry * sum(size * count for size, count in sweeps.items()) * order / (order - 1)
+
+
 def tracker():
-    rows = []
+    rows, limits = [], []
     for order, dim, rank, memory, snr_db in [
         (3, 10, 3, 12, -6),  # Figure 2.26
         (2, 8, 2, 5, 0),
@@ -57,12 +82,32 @@ def tracker():
         rng = np.random.default_rng(1)
         stream, _ = streams.problem(rng, order, dim, rank, 100, snr_db, change_after=70, outlier_at=45)
         times = best_seconds(
-            partial(streams.dl1tucker, stream, rank, memory=memory),
+            ours := partial(streams.dl1tucker, stream, rank, memory=memory),
             partial(plain.dynamic, stream, [rank] * order, 2, memory, 4, "median", plain.fixed_point),
             budget_seconds=0.3,
         )
         rows.append((f"{dim}^{order}, rank {rank}, memory {memory}", *times, 10))
+        if dim**order >= 8000:
+            limits.append((rows[-1][0], product_seconds(ours, order, rank), times[1], 10))
     show("Dynamic L1-Tucker with bit flipping, against NumPy with the cheaper fixed-point iteration", rows)
+    show("The limit: the largest mode products alone, against the same peer", limits)
+
+
+def denoise():
+    """The methods of `+exp=denoise` on a video-like tensor."""
+    rng, shape, ranks = np.random.default_rng(1), (157, 144, 192), (69, 37, 56)
+    core = rng.standard_normal(ranks) / np.einsum("i,j,k->ijk", *(np.arange(1, rank + 1) for rank in ranks))
+    bases = [np.linalg.qr(rng.standard_normal(size)).Q for size in zip(shape, ranks, strict=True)]
+    X = tucker.reconstruct((core, bases))
+    X = 2 + X / X.std() + 0.05 * rng.standard_normal(shape)
+    X.flat[rng.choice(X.size, X.size // 1000)] += 30 * rng.standard_normal(X.size // 1000)
+    for method in (tucker.hosvd, tucker.hooi, tucker.l1hosvd, tucker.l1hooi):
+        ours, product = best_seconds(
+            partial(method, X, ranks), lambda: bases[0].T @ X.reshape(len(X), -1), max_rounds=2
+        )
+        print(
+            f"{method.__name__}: {ours:.2f} s, the time of {ours / product:.0f} products along one mode in BLAS"
+        )
 
 
 def l1hosvd():
@@ -145,7 +190,7 @@ def exact():
 
 
 if __name__ == "__main__":
-    every = tracker, l1hosvd, l1hooi, hooi, bit_flip, near_full_rank, exact
+    every = tracker, denoise, l1hosvd, l1hooi, hooi, bit_flip, near_full_rank, exact
     sections = {section.__name__: section for section in every}
     for name in sys.argv[1:] or sections:
         sections[name]()
