@@ -58,11 +58,17 @@ class Steered:
 
     def seen(self):
         """The nodes, the jobs and the users that have computed."""
+        self._assert_running()
         rows = [path.name.split() for path in self.project.folder.glob("seen/*")]
         return {key: {row[i] for row in rows} for i, key in enumerate(("nodes", "jobs", "users"))}
 
     def held(self):
+        self._assert_running()
         return {path.name for path in self.project.folder.glob("held/*")}
+
+    def _assert_running(self):
+        for run in self.project.started[-1:]:
+            assert not run.poll(), run.stdout.read()
 
     def assert_like_a_local_run(self):
         results = rbench.load(self.project.out)

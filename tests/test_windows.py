@@ -27,6 +27,13 @@ sys.exit(run.wait())
 """
 
 
+def command(project, *words, **options):
+    """Compiling is slow under Wine, so this has no time limit."""
+    process = project.start(*words, stdin=subprocess.PIPE, **options)
+    output = process.communicate()[0]
+    return process.returncode, output
+
+
 @pytest.fixture
 def slow(project):
     project.append(
@@ -47,7 +54,7 @@ def assert_it_resumes(project):
     stored = project.done()
     assert 0 < stored < 8000
     (project.folder / "slow").rmdir()
-    status, output = project.command("toy.yaml", "out=out", "realizations=2000", **UTF8)
+    status, output = command(project, "toy.yaml", "out=out", "realizations=2000", **UTF8)
     assert status == 0 and f"{stored:,} stored" in output, output
     whole = project.run(out=project.folder / "whole", realizations=2000)
     xr.testing.assert_equal(rbench.load(project.out).rmse, whole.rmse)
@@ -55,7 +62,7 @@ def assert_it_resumes(project):
 
 def test_the_main_job_runs_grows_and_reports(project):
     for count in (4, 6):
-        status, output = project.command("+exp=dl1tucker", f"realizations={count}", **UTF8)
+        status, output = command(project, "+exp=dl1tucker", f"realizations={count}", **UTF8)
         assert status == 0, output
     (out,) = project.folder.glob("storage/dl1tucker/*")
     assert rbench.load(out).sizes["realization"] == 6 and (out / "report" / "mansse.png").stat().st_size
@@ -74,10 +81,10 @@ def test_a_users_study_with_any_names_goes_through_every_command(project):
         ["report", out],
         ["replay", out, "estimator=λ: <mean>?", "n=5", "realization=3"],
     ):
-        status, output = project.command(*words, **UTF8)
+        status, output = command(project, *words, **UTF8)
         assert status == 0 and "λ: <mean>?" in output, output
     assert "Größe ≤ 20" in Path(out, "report", "index.html").read_text(**UTF8)
-    assert project.command("clean", out, **UTF8)[0] == 0
+    assert command(project, "clean", out, **UTF8)[0] == 0
     for file in Path(out).glob("*.*"):
         if file.suffix in (".json", ".yaml"):
             folder = str(project.folder)
@@ -89,7 +96,7 @@ def test_a_users_study_with_any_names_goes_through_every_command(project):
 @pytest.mark.parametrize("name", ["a:b", "a?", "con", "dot.", "N", "Status"])
 def test_a_metric_whose_name_no_folder_can_have_is_refused(project, name):
     project.replace("toy.yaml", "  rmse:", f"  '{name}':")
-    status, output = project.command("toy.yaml", "out=out", **UTF8)
+    status, output = command(project, "toy.yaml", "out=out", **UTF8)
     assert status == 2 and repr(name) in output, output
 
 
@@ -114,21 +121,21 @@ def test_a_hang_or_a_crash_costs_one_cell(project, statement, words):
     )
     firsts = project.run("methods.mean._target_=toy.first", "metrics.rmse._target_=toy.same", out="firsts")
     project.append("toy.py", f"FIRST = {firsts.rmse.sel(estimator='mean', n=5, realization=7).item()!r}")
-    status, output = project.command(
-        "toy.yaml", "out=out", "methods.mean._target_=toy.mean", "timeout=5", **UTF8
+    status, output = command(
+        project, "toy.yaml", "out=out", "methods.mean._target_=toy.mean", "timeout=5", **UTF8
     )
     assert status == 1 and words in output, output
     assert int((rbench.load(project.out).status != 1).sum()) == 1
 
 
 def test_ctrl_c_stores_what_is_done(slow, wait_until):
-    command = [sys.executable, "-c", KEYBOARD, sys.executable, "-m", "rbench", "toy.yaml", "out=out"]
+    words = [sys.executable, "-c", KEYBOARD, sys.executable, "-m", "rbench", "toy.yaml", "out=out"]
     pipes = {
         "stdin": subprocess.PIPE,
         "stdout": subprocess.PIPE,
         "creationflags": subprocess.CREATE_NO_WINDOW,
     }
-    slow.started.append(run := subprocess.Popen([*command, "realizations=2000"], **pipes, **UTF8))
+    slow.started.append(run := subprocess.Popen([*words, "realizations=2000"], **pipes, **UTF8))
     wait_until(lambda: slow.done() > 20, 300)
     output = run.communicate("\n", timeout=300)[0]
     assert run.returncode == 130 and "Interrupted" in output and "Traceback" not in output, output

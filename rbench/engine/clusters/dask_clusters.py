@@ -94,7 +94,7 @@ class Local(DaskCluster):
         return super()._open_link(token, bundle, seconds)
 
     def _connect(self) -> Any:
-        from distributed import Security
+        from rbench.engine.clusters.tls import Security
 
         return self._start_scheduler("127.0.0.1", 0, self._workers, Security.temporary(), self._dashboard)
 

@@ -71,7 +71,9 @@ class Nodes(DaskCluster):
         raise NotImplementedError
 
     def _connect(self) -> Any:
-        from distributed import SchedulerPlugin, Security
+        from distributed import SchedulerPlugin
+
+        from rbench.engine.clusters.tls import Security
 
         joined: set[str] = set()
 

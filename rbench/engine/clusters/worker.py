@@ -9,11 +9,12 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import dask
-from distributed import Security, Worker
+from distributed import Worker
 
 from rbench import system
 from rbench.engine.clusters.dask_clusters import DASK_SETTINGS, versions
 from rbench.engine.clusters.network import address_towards, free_port
+from rbench.engine.clusters.tls import Security
 from rbench.errors import RunError
 
 _CONNECT_SECONDS = 60
