@@ -154,7 +154,11 @@ def draw(layout: Layout, figure: Figure) -> Figure:
 
 def _legend_entries(layout: Layout) -> list[tuple[Line2D, str]]:
     entries = layout.legend.entries if layout.legend else []
-    return [(Line2D([], [], **_properties(look)), layout.typesetter(label)) for label, look in entries]
+    centred = {"marker": Path(np.add(_ARROW.vertices, (0, 0.5)), _ARROW.codes), "markersize": 7}
+    handles = (
+        Line2D([], [], **_properties(look) | (centred if look.marker == BOUND else {})) for _, look in entries
+    )
+    return [(handle, layout.typesetter(label)) for handle, (label, _) in zip(handles, entries, strict=True)]
 
 
 def _fill(layout: Layout, axes: Sequence[Axes]) -> None:

@@ -87,7 +87,7 @@ def latex(table: Table) -> str:
             r"}\leavevmode\vbox{\hsize=\wd0 \box0 \kern2pt\raggedright",
             text,
         ]
-    lines = [r"{\footnotesize\setlength{\tabcolsep}{4pt}%", *lines, "}"]
+    lines = [r"{\footnotesize\setlength{\tabcolsep}{3pt}%", *lines, "}"]
     if table.caption:
         name = "table*" if table.wide else "table"
         caption = rf"\caption{{{tex.latex(table.caption)}}}" + (

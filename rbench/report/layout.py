@@ -295,7 +295,7 @@ class Arranger:
         named = dict.fromkeys((shape.label, shape.look) for shape in shapes if shape.label)
         entries = sorted(named, key=lambda entry: entry[1].color == _GUIDE)
         if any(shape.look.marker == BOUND for shape in shapes):
-            entries.append(("No event: upper bound", self.style.plain(marker=BOUND, linestyle="none")))
+            entries.append(("Upper bound", self.style.plain(marker=BOUND, linestyle="none")))
         if not entries or asked.place == "none":
             return None
         handle, between = (

@@ -34,6 +34,7 @@ class Plotter(ABC):
         self.most_panels = most_panels
         self.methods, self.notes = statistics.methods(spec.methods)
         self.selected = statistics.selected(spec.where)
+        self.filled: Labels = {}  # the values of each dimension at which there is something to show
         self.remarks: dict[str, str] = {}
         self.names = Names(self.info, self.remarks)
 
@@ -104,16 +105,21 @@ class Plotter(ABC):
         for axis in (self.spec.x, self.spec.y, *self.spec.facet, *self.spec.lines, *self.spec.where):
             if axis is not None and axis not in present:
                 raise Absent(f"There is no axis {axis!r}.{did_you_mean(axis, labels)}")
-        labels["estimator"] = [
-            method
-            for method in self.methods
-            if any(array.sel(estimator=method).notnull().any() for array in arrays.values())
-        ]
-        return labels
+        for dim in labels.keys() - {"metric"}:
+            held = [
+                array.notnull().any([one for one in array.dims if one != dim])
+                for array in arrays.values()
+                if dim in array.dims
+            ]
+            found = {value for flags in held for value in flags[dim].values[flags.values].tolist()}
+            self.filled[dim] = [value for value in labels[dim] if value in found] or labels[dim]
+        return labels | {"estimator": self.filled["estimator"]}
 
     def _facets(self, labels: Labels, inside: list[Any], order: list[str] | None = None) -> Facets:
         outside = {
-            dim: values for dim, values in labels.items() if dim not in inside or dim in self.spec.facet
+            dim: self.filled.get(dim, values)
+            for dim, values in labels.items()
+            if dim not in inside or dim in self.spec.facet
         }
         return Facets.of(outside, self.spec.facet or order or [], self.most_panels)
 
@@ -128,7 +134,9 @@ class Plotter(ABC):
     def _longest_axis(self, labels: Labels) -> str | None:
         """Prefer one of numbers, along which a line can be drawn."""
         taken = ("metric", "estimator", *self.spec.facet, *self.spec.lines)
-        free = {dim: np.array(values) for dim, values in labels.items() if dim not in taken}
+        free = {
+            dim: np.array(self.filled.get(dim, values)) for dim, values in labels.items() if dim not in taken
+        }
         merits = {dim: (len(values) > 1 and is_numeric(values), len(values)) for dim, values in free.items()}
         return max(merits, key=merits.__getitem__, default=None)
 

@@ -65,7 +65,7 @@ class _Values:
     """Lays out arrays of statistics, one set for each metric, over (estimator, *axes)."""
 
     def __init__(self, statistics: Statistics, spec: TableSpec, entries: set[str] | None = None) -> None:
-        """`entries` are the labels of the only ones of the leaderboard to show."""
+        """With `entries`, it shows only those of the leaderboard, and how each compares with the baseline."""
         self.statistics, self.spec, self.entries = statistics, spec, entries
         self.info, self.names = statistics.info, Names(statistics.info)
         self.methods, self.notes = statistics.methods(spec.methods)
@@ -244,7 +244,7 @@ class _Values:
             )
         kind = "diff" if math.isnan(numbers.get("ratio", math.nan)) else "ratio"
         gap = [numbers.get(name, math.nan) for name in (kind, f"{kind}_low", f"{kind}_high")]
-        detail = "" if math.isnan(gap[0]) else f"{kind} {bounded(*gap)}"
+        detail = "" if math.isnan(gap[0]) or self.entries is None else f"{kind} {bounded(*gap)}"
         return Cell(text + _share(numbers), True, self.spec.bold and numbers.get("place") == 1, marks, detail)
 
     def _records(self, point: Point, numbers: dict[str, float]) -> list[Point]:

@@ -27,17 +27,12 @@ class Typesetter:
 
     def __init__(self, rc: dict[Any, Any], characters: str) -> None:
         self.notes: list[str] = []
-        families = [family for family in rc["font.family"] if _font_file(family)]
-        if not families:
-            asked = rc.get(f"font.{rc['font.family'][0]}", rc["font.family"])
-            self.notes.append(f"The font {', '.join(asked)} is not installed, so {_USUAL_FONT} is used.")
-        self.families = families or [_USUAL_FONT]
-        file = _font_file(self.families[0])
-        self._lacking = {one for one in characters + _SIGNS if not one.isascii() and not _has(file, one)}
-        self._raised_digits = _has(file, "⁻") and not rc["text.usetex"]
+        self.families = list(rc["font.family"])
         self.usetex = rc["text.usetex"] and self._latex_works(characters)
+        self._lacking: set[str] = set()  # in the first font
+        self._raised_digits = False
         if not self.usetex:
-            self._add_fonts()
+            self._choose_fonts(rc, characters + _SIGNS)
         self.rc: dict[Any, Any] = rc | {"font.family": self.families, "text.usetex": self.usetex}
         self._written: dict[object, str] = {}
         self._widths: dict[object, float] = {}
@@ -48,8 +43,15 @@ class Typesetter:
         self.notes.append("LaTeX is missing or cannot set these labels, so matplotlib sets them.")
         return False
 
-    def _add_fonts(self) -> None:
-        """Find installed fonts for the scripts that the style's font lacks."""
+    def _choose_fonts(self, rc: dict[Any, Any], characters: str) -> None:
+        """Keep the style's fonts that are installed, and add others for the scripts that the first one lacks."""
+        if not (families := [family for family in self.families if _font_file(family)]):
+            asked = rc.get(f"font.{self.families[0]}", self.families)
+            self.notes.append(f"The font {', '.join(asked)} is not installed, so {_USUAL_FONT} is used.")
+        self.families = families or [_USUAL_FONT]
+        file = _font_file(self.families[0])
+        self._lacking = {one for one in characters if not one.isascii() and not _has(file, one)}
+        self._raised_digits = _has(file, "⁻")
         lacking = {one for one in self._lacking if one.isprintable()}
         upright = (
             font for font in font_manager.fontManager.ttflist if (font.style, font.weight) == ("normal", 400)

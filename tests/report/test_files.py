@@ -22,7 +22,8 @@ from tests.analysis.datasets import results
 
 
 def needs(program):
-    return pytest.mark.skipif(not shutil.which(program), reason=f"{program} is not installed")
+    missing = not shutil.which(program) and not os.environ.get("RBENCH_TESTS_NEED_TOOLS")
+    return pytest.mark.skipif(missing, reason=f"{program} is not installed")
 
 
 def shown(written):

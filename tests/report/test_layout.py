@@ -108,6 +108,12 @@ def test_a_near_metric_draws_its_target(kind, side):
     assert max(figure.axes[0].get_ylim() if side else figure.axes[0].get_xlim()) > 7
 
 
+def test_a_default_figure_passes_over_values_at_which_the_metric_does_not_apply():
+    values = np.where(np.arange(9)[:, None, None] == 4, np.ones((9, 2, 3)), np.nan)
+    (axes,) = rbench.figure(results({"a": values}, grid={"effect": range(9), "n": [5, 6]}), "error").axes
+    assert (axes.get_xlabel(), axes.get_title()) == ("n", "effect = 4")
+
+
 def test_missing_results_are_named_with_their_share():
     data = made(status={"new": np.where(np.arange(200) < np.c_[[0, 0, 168]], 5, 1)})
     figure = rbench.figure(data)
