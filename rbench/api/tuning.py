@@ -68,9 +68,8 @@ def _search_options(tuning: Tuning, search: Study, options: Options) -> Options:
         storage=out / TUNING,
         only=None if options.only is None else [name for name in options.only if name in search.methods],
         keep=[name for name in options.keep if name in ("problem", *search.methods, *search.metrics)],
-        reuse=[
-            other / TUNING for other in dict.fromkeys(others) if other != out and catalogs_in(other / TUNING)
-        ],
+        reuse=[],
+        searched=tuple(other / TUNING for other in dict.fromkeys(others) if other != out),
         precision=None,
         events=None,
         floor=None,

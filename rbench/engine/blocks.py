@@ -79,7 +79,7 @@ def as_block(value: Any, size: int, where: str, *, in_record: bool = False) -> A
         return {key: as_block(item, size, where, in_record=in_record) for key, item in value.items()}
     if is_record(value):
         return rebuilt(value, partial(as_block, size=size, where=where, in_record=True))
-    shape = tuple(getattr(value, "shape", ()))
+    shape = tuple(value.shape) if isinstance(getattr(value, "shape", None), tuple) else ()
     if shape[:1] == (size,):
         return value if np.ma.isMaskedArray(value) else np.ascontiguousarray(value)
     if value is None or (in_record and not shape):
@@ -91,7 +91,7 @@ def as_block(value: Any, size: int, where: str, *, in_record: bool = False) -> A
     )
 
 
-def _stacked(items: Sequence[Any], where: str) -> Any:
+def _stacked(items: Sequence[Any], where: str, *, in_record: bool = False) -> Any:
     first, kind = items[0], type(items[0])
     try:
         if first is None and not any(item is not None for item in items):
@@ -102,9 +102,11 @@ def _stacked(items: Sequence[Any], where: str) -> Any:
             return {key: _stacked([item[key] for item in items], where) for key in first}
         if is_record(first):
             fields = iter(zip(*(_fields(item) for item in items), strict=True))
-            return rebuilt(first, lambda _: _stacked(next(fields), where))
+            return rebuilt(first, lambda _: _stacked(next(fields), where, in_record=True))
         if not (stacked := np.array(items, order="C")).dtype.hasobject:
             return stacked
+        if in_record:  # such as the dtype that one of SciPy's results remembers
+            return first
         cause = f"they are of type {kind.__name__}"
     except InputError:
         raise

@@ -1,6 +1,5 @@
 """Bring a results folder up to date with a study."""
 
-import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -37,7 +36,8 @@ from rbench.store.reuse import take
 from rbench.store.view import Status
 from rbench.store.writer import Writer
 
-_CALIBRATION_SECONDS = 0.1
+_CALIBRATION_SECONDS = 0.2
+_SHORT_RUN_SECONDS = 30.0
 
 
 @dataclass(frozen=True)
@@ -194,29 +194,25 @@ class Execution:
             yield Batch(cells, arrays=self._writer.arrays if is_untouched else None)
 
     def _start_cluster(self, exits: ExitStack, start: int, stop: int) -> Dispatcher:
-        prepared, ledger = self.plan.prepared, self.ledger
-        # A first call costs many times as much as a later one, so cheap cells are timed anew.
+        exits.enter_context(self._display.progress())
+        # A first call costs many times as much as a later one, so cheap cells are timed before Dask is started.
+        is_cheap = self.sizer.seconds(20) < _CALIBRATION_SECONDS and not self.ledger.failed
         if (
             self._cluster.kind == "local"
-            and self.sizer.seconds(20) < _CALIBRATION_SECONDS
-            and not ledger.failed
+            and is_cheap
+            and self.sizer.seconds(self.ledger.left()[0]) > _SHORT_RUN_SECONDS
         ):
-            for batch in (
-                list(itertools.islice(self._missing(start, stop), 1))
-                if self.sizer.seconds(ledger.left()[0]) > 1
-                else ()
-            ):
-                first = self.cut(replace(batch, arrays=None), 2 * _CALIBRATION_SECONDS)[0]
-                for result in prepared.compute(
-                    replace(first, budget_seconds=_CALIBRATION_SECONDS), refusing=False
-                ):
-                    self.sizer.forget()
-                    self.receive(result)
-                self.flush()
-        exits.enter_context(self._display.progress())
-        seconds = self.sizer.seconds(ledger.left()[0])
-        submit = exits.enter_context(self._cluster.serving(prepared.token, prepared.bundle, seconds=seconds))
-        return Dispatcher(self._cluster, submit, self._display, self, prepared.options.timeout)
+            some = self.cut(replace(next(self._missing(start, stop)), arrays=None), _CALIBRATION_SECONDS)[:1]
+            with self._dispatcher(Cluster()) as dispatcher:
+                dispatcher.compute(iter(some), stop - start)
+            self.flush()
+        return exits.enter_context(self._dispatcher(self._cluster))
+
+    @contextmanager
+    def _dispatcher(self, cluster: Cluster) -> Iterator[Dispatcher]:
+        prepared, seconds = self.plan.prepared, self.sizer.seconds(self.ledger.left()[0])
+        with cluster.serving(prepared.token, prepared.bundle, seconds=seconds) as submit:
+            yield Dispatcher(cluster, submit, self._display, self, prepared.options.timeout)
 
 
 def show_faults(prepared: Prepared, result: Result, display: Display, out: Path | None) -> None:

@@ -61,7 +61,7 @@ class Prepared:
         labels = [f"{name}={label_text(label)}" for name, label in self.bound.grid.labels_at(point).items()]
         return f" at {', '.join(labels)}" if labels else ""
 
-    def compute(self, batch: Batch, *, refusing: bool = True) -> list[Result]:
+    def compute(self, batch: Batch) -> list[Result]:
         """Compute `batch` here and now, as far as its budget goes. An InputError in a cell refuses the study."""
         results: list[Result] = []
         waiting, budget = [batch] * bool(len(batch.cells)), batch.budget_seconds
@@ -71,8 +71,7 @@ class Prepared:
             )
             result, waiting[:0] = run_batch(self.token, batch)
             if result is not None:
-                if refusing:
-                    self._refuse_bad_input(result)
+                self._refuse_bad_input(result)
                 self.seeded |= result.seeded
                 self.inputs.note_writes(map(Path, result.writes))
                 results.append(result)

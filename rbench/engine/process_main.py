@@ -12,7 +12,7 @@ from typing import Any
 from rbench import system
 
 # The file that parent and child share: the marker, a flag that asks for the stack, and room for stacks.
-MARKER, REQUEST, STACKS = slice(0, 128), slice(128, 129), slice(129, 2**17)
+MARKER, REQUEST, STACKS = slice(0, 128), slice(128, 129), slice(129, 2**15)
 
 
 class Connection:

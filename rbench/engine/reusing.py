@@ -25,9 +25,12 @@ def reusable(
 ) -> tuple[list[Match], list[str]]:
     """Return the matches to copy, and what is taken and left, in words."""
     named = {folder: catalog for path in prepared.options.reuse for folder, catalog in _folders(path).items()}
+    searched = {
+        folder: catalog for path in prepared.options.searched for folder, catalog in catalogs_in(path).items()
+    }
     others = {
         folder: catalog
-        for folder, catalog in (named | prepared.neighbours).items()
+        for folder, catalog in (named | prepared.neighbours | searched).items()
         if folder.resolve() != out.resolve()
     }
     ours, catalog = Source(out, own.catalog), own.catalog

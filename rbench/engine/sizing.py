@@ -32,9 +32,6 @@ class BatchSizer:
             self._seconds = 0.8 * self._seconds + result.busy_seconds
             self._bytes = 0.8 * self._bytes + result.nbytes
 
-    def forget(self) -> None:
-        self._cells = self._seconds = self._bytes = 0.0
-
     def seconds(self, cells: int) -> float:
         return cells * (self._seconds / self._cells if self._cells else BATCH_SECONDS)
 

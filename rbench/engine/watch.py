@@ -5,7 +5,6 @@ import os
 import sys
 import warnings
 from collections import defaultdict
-from contextlib import ExitStack
 from typing import Any
 
 from rbench.overhead import OVERHEAD
@@ -31,8 +30,6 @@ class Watch:
         # By kind, which is the category and the line: the first message, and the rows that warned.
         self.warnings: dict[tuple[str, str, int], tuple[str, set[int]]] = {}
         self._imported: set[str] = set()
-        self._compiling: list[ExitStack] = []
-        self._listening = False
 
     def install(self) -> None:
         OVERHEAD.allowance = self.marker[SETUP_SECONDS : SETUP_SECONDS + 1]
@@ -42,20 +39,10 @@ class Watch:
         warnings.showwarning = self._warn
 
     def listen_to_numba(self) -> None:
-        if self._listening or "numba" not in sys.modules:
-            return
-        from numba.core import event
+        if "numba" in sys.modules:
+            from rbench.compiled import key_all_caches
 
-        from rbench.compiled import key_all_caches
-
-        def start(*_: object) -> None:
-            self._compiling.append(ExitStack())
-            self._compiling[-1].enter_context(OVERHEAD.setup())
-
-        self._listening = True
-        key_all_caches()
-        hooks = {"on_start": start, "on_end": lambda *_: self._compiling.pop().close()}
-        event.register("numba:compiler_lock", type("Listener", (event.Listener,), hooks)())
+            key_all_caches()
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> None:
         if name not in self._imported:

@@ -69,7 +69,6 @@ def copy_arrays(old: Catalog, new: Catalog, source: Arrays, target: Arrays) -> N
         pairs.append((source.outcomes[slots[output.serial]], target.outcomes[slot]))
     for before, after in pairs:
         if before and after:
-            before.marks = ()  # damage has been dealt with
             stored = [chunk for chunk, _ in before.stored().values()]
             for row, method in enumerate(new.methods):
                 indices = {index for old_row, _, index in stored if old_row == rows[method.serial]}
@@ -80,10 +79,18 @@ def copy_arrays(old: Catalog, new: Catalog, source: Arrays, target: Arrays) -> N
 def _copy(
     before: CellArray, after: CellArray, old_row: int, row: int, points: int, start: int, stop: int
 ) -> None:
+    marks, before.marks = before.marks, ()  # damage has been dealt with
     for _, group, _ in after.tiling.groups(np.arange(points)):
         values = before.read(old_row, group, start, stop)
-        after.stage(row, group, start, values, None, np.arange(len(group)))
-        after.save()
+        is_set = ~np.isnan(values) if values.dtype.kind == "f" else values > 0
+        used = [
+            is_set.reshape(*is_set.shape[:2], -1).any(axis=2),
+            *(each.read(old_row, group, start, stop) for each in marks),
+        ]
+        if length := len(np.trim_zeros(np.any(used, axis=(0, 1)), "b")):
+            after.stage(row, group, start, values[:, :length], None, np.arange(len(group)))
+            after.save()
+    before.marks = marks
 
 
 def _windows(indices: set[int], old: int, new: int) -> Iterator[tuple[int, int]]:

@@ -110,7 +110,8 @@ def read_faults(out: Path, catalog: Catalog, *, private: bool = False) -> list[d
     for record in read_records(out):
         by_serial[record.row].append(record)
     arrays = Arrays(catalog, Folder(out))
-    shown = out if private or out.is_relative_to(Path.cwd()) else Path(out.name)
+    is_near = out.is_relative_to(Path.cwd()) and Path.cwd().name
+    shown = out if private or is_near else Path(out.name)
     faults: list[dict[str, Any]] = []
     for row in catalog.rows:
         label, groups = catalog.methods[row].label, dict[Any, dict[str, Any]]()

@@ -12,11 +12,13 @@ from typing import Any
 
 from rbench.study.typed import map_leaves
 
-_FOLDERS = re.compile(r"(?<![\w.:/\\~)\]}-])(?:[A-Za-z]:)?(?:[/\\][^\s/\\\"'<>|*?:,=]+)+[/\\]")
+_FRAMES = re.compile(r'File "(?:[A-Za-z]:)?[/\\](?:[^"\n]*[/\\])?')
+_NAME = r"""[/\\][^\s/\\"'<>|*?:,=]+"""
+_FOLDERS = re.compile(rf"(?<![\w.:/\\~)\]}}-])([A-Za-z]:)?({_NAME})(?:{_NAME})*[/\\]")
 
 
 class Scrubber:
-    """Makes the paths under `folders` relative, and cuts any other that exists down to its last name."""
+    """Makes the paths under `folders` relative, and cuts any other down to its last name."""
 
     def __init__(self, folders: Iterable[Path]) -> None:
         libraries: list[Any] = [
@@ -38,7 +40,8 @@ class Scrubber:
         if "/" not in text and "\\" not in text:
             return text
         text = self._roots.sub(lambda match: "" if match[1] else ".", text)
-        return _FOLDERS.sub(lambda match: ".../" if os.path.isdir(match[0]) else match[0], text)  # noqa: PTH112
+        text = _FRAMES.sub('File ".../', text)
+        return _FOLDERS.sub(lambda match: ".../" if match[1] or os.path.isdir(match[2]) else match[0], text)  # noqa: PTH112
 
     def __call__(self, value: Any) -> Any:
         """Scrub all the texts in plain data."""

@@ -5,6 +5,7 @@ during a run does not reach them.
 """
 
 import ast
+import functools
 import importlib
 import importlib.util
 import io
@@ -38,6 +39,7 @@ from rbench.study.seeds import GLOBAL_INDEX, global_generator
 from rbench.study.source import source_text
 
 _MAX_CONSTANT_BYTES = 2**25
+_CACHED: Any = type(functools.cache(len))
 
 
 class Source(NamedTuple):
@@ -134,12 +136,18 @@ class _Pickler(cloudpickle.Pickler):
             return marshal.loads, (marshal.dumps(value),)
         if (imported := resolved(value)) is not value:
             return operator.getitem, ([imported], 0)
+        if type(value) is _CACHED and (value.__module__ == "__main__" or "<" in value.__qualname__):
+            return _cached, (value.__wrapped__, value.cache_parameters())  # no worker could import it
         if isinstance(value, FunctionType):
             try:
                 value.__annotations__  # noqa: B018
             except NameError:  # they name what only a type checker imports, and cloudpickle evaluates them
                 value.__annotations__ = get_annotations(value, format=Format.STRING)
         return super().reducer_override(value)
+
+
+def _cached(function: Any, parameters: dict[str, Any]) -> Any:
+    return functools.lru_cache(**parameters)(function)
 
 
 def _constant_digest(value: Any, pickled: bytes | None) -> str:

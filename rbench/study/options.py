@@ -39,6 +39,7 @@ class Options:
     command: str = ""  # the command line that asked for this run
     config: str = ""  # the resolved study file
     storage: Path | None = None  # where the default results folders are, if not under storage/
+    searched: tuple[Path, ...] = ()  # more such places, whose cells are reused without being asked for
     folder: Path | None = None  # where the study's file is
 
 

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
-from types import CodeType
+from types import CellType, CodeType, FunctionType
 from typing import Any
 
 from rbench.study.bytecode import instructions
@@ -25,7 +25,8 @@ def source_text(code: CodeType) -> str:
     linecache.checkcache(code.co_filename)
     lines = linecache.getlines(code.co_filename)
     with suppress(OSError):
-        lines = lines or inspect.findsource(code)[0]
+        cells = tuple(CellType() for _ in code.co_freevars)
+        lines = lines or inspect.findsource(FunctionType(code, {"__name__": "__main__"}, closure=cells))[0]
     return "".join(lines)
 
 

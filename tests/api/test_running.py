@@ -314,3 +314,57 @@ def test_a_script_needs_no_main_guard(project):
     project.append("toy.py", "SHIFT = 0\ndef shifted(x): return SHIFT\n")
     done = subprocess.run([sys.executable, "script.py"], capture_output=True, text=True, check=True)
     assert done.stdout.startswith(f"100 60 {project.folder}/storage/study/") and not done.stderr
+
+
+@pytest.mark.parametrize("size", [2, 400])
+def test_lapack_cannot_overwrite_shared_read_only_data(run, size):
+    import functools
+
+    import scipy.linalg
+
+    @functools.cache
+    def matrix():
+        shared = np.asfortranarray(np.eye(size) + 1)
+        shared.flags.writeable = False
+        return shared
+
+    methods = {"factor": lambda a: scipy.linalg.lu_factor(a, overwrite_a=True)[0][1, 0], "sum": np.sum}
+    results = run(Study(lambda rng: (matrix(), 0.0), methods=methods, metrics={"x": itself}))
+    np.testing.assert_array_equal(results.x, [[0.5] * 6, [size**2 + size] * 6])
+
+
+def test_functions_may_return_one_buffer_again_and_again(run):
+    buffers = np.zeros((3, 1))
+
+    def into(index, value):
+        buffers[index] = value
+        return buffers[index]
+
+    study = Study(
+        lambda rng: (into(0, rng.normal()), 0.0),
+        methods={"same": lambda x: into(1, x)},
+        metrics={"x": Metric(lambda estimate, truth: into(2, estimate), dims=["t"])},
+    )
+    np.testing.assert_array_equal(
+        run(study, realizations=50).x[0, :, 0], [generator(r).normal() for r in range(50)]
+    )
+
+
+def test_a_series_without_coords_is_matched_by_label(run, project):
+    def terms(estimate, truth):
+        return pd.Series(
+            {"dose": 100.0, "age": 1.0} if estimate > 0 else {"age": 1.0, "sex": 2.0, "dose": 100.0}
+        )
+
+    study = Study(normal, methods={"mean": np.mean}, metrics={"size": Metric(terms, dims=["term"])})
+    run(study, realizations=1)
+    for results in (
+        run(study, realizations=40),
+        run(study, realizations=40, out="copy", reuse=[project.out]),
+    ):
+        assert results["size"].mean("realization")[0].to_series().to_dict() == {
+            "age": 1,
+            "sex": 2,
+            "dose": 100,
+        }
+        assert (results.status == 1).all()

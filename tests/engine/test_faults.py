@@ -125,3 +125,49 @@ def test_a_failing_metric_is_scored_once_it_is_fixed(project):
     assert (project.run("+metrics.extra._target_=toy.extra").status == 2).sum() == 4
     project.replace("toy.py", "1 / int", "int")
     assert (project.run("+metrics.extra._target_=toy.extra").status == 1).all() and not faults(project)
+
+
+def test_a_leak_is_not_blamed_on_the_next_method(project):
+    project.append(
+        "toy.py",
+        """
+        import os, sys
+        def leaky(data):
+            sys.leaked = getattr(sys, "leaked", 0) + 1
+            return 0
+        def victim(data):
+            if getattr(sys, "leaked", 0) > 20:
+                os.kill(os.getpid(), 9) if len(data) == 5 else np.ones(10**13)
+            return 0
+        """,
+    )
+    assert (
+        project.run("methods.mean._target_=toy.leaky", "methods.median._target_=toy.victim").status == 1
+    ).all()
+
+
+@pytest.mark.parametrize("statement", ["1 / 0", "__import__('os')._exit(1)"])
+def test_a_metric_s_fault_leaves_the_other_metrics_their_values(project, statement):
+    project.append("toy.py", f"def extra(e, t, data): return {statement} if data[0] == {UNLUCKY!r} else 0")
+    results = project.run("+metrics.extra._target_=toy.extra", "~methods.mean", "grid.n=[5]")
+    assert results.extra.isnull().sum() == 1 and results.rmse.notnull().all()
+
+
+def test_warnings_are_counted_by_cell_and_go_when_their_cause_does(project):
+    project.append("toy.py", "def extra(estimate, truth, data): return np.isnan(np.sqrt(data[0]))")
+    results = project.run("+metrics.extra._target_=toy.extra")
+    np.testing.assert_array_equal(results.warned, results.extra)
+    assert {fault["message"] for fault in faults(project)} == {
+        "metrics.extra: RuntimeWarning: invalid value encountered in sqrt"
+    }
+    assert sum(fault["count"] for fault in faults(project)) == results.warned.sum() > 0
+    assert not project.run().warned.any() and not faults(project)
+
+
+def test_a_failed_subprocess_shows_what_it_printed(project):
+    add_method(
+        project,
+        "__import__('subprocess').run('echo no licence | tr a-z A-Z >&2; false', shell=True, check=True, capture_output=True)",
+    )
+    project.run()
+    assert "NO LICENCE" in faults(project)[0]["message"]

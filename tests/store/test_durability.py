@@ -124,7 +124,7 @@ def test_a_damaged_chunk_is_found_and_recomputed(project, file, damage):
     path.unlink()
     if damage != "delete":
         path.write_bytes(content if damage == "flip" else b"")
-    if damage != "delete" and file.startswith("results"):
+    if file.startswith("results") and file != "results.zarr/n/c.0":
         with pytest.raises(rbench.RunError, match="damaged"):
             rbench.load(project.out)
     after = project.run()
