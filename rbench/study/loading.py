@@ -22,6 +22,7 @@ from rbench.study.model import Aggregate, Axis, Method, Study
 from rbench.study.options import OPTION_KEYS, Options, build_options
 from rbench.study.origin import is_library_path, is_user_module
 from rbench.study.targets import SECTIONS, foreign_function, is_foreign, role_of
+from rbench.study.typed import signature
 from rbench.study.yaml_files import SHIPPED
 
 _STUDY_KEYS = [field.name for field in dataclasses.fields(Study)]
@@ -105,7 +106,7 @@ def _part(kind: Any, where: str, entry: Any) -> Any:
     target = _import_target(where, entry, kind)
     part = target if isinstance(target, kind) else kind(target)
     settings = entry | checks.mapping(f"{where}.settings", fields.get("settings", {}))
-    fields["settings"] = {**part.settings, **_nested(where, settings)}
+    fields["settings"] = {**part.settings, **_nested(where, _with_dots(part.function, settings))}
     if isinstance(fields.get("aggregate"), dict):
         fields["aggregate"] = _part(Aggregate, f"{where}.aggregate", fields["aggregate"])
     return dataclasses.replace(part, **fields)
@@ -114,7 +115,20 @@ def _part(kind: Any, where: str, entry: Any) -> Any:
 def _function(where: str, entry: Any) -> Any:
     entry = {"_target_": entry} if isinstance(entry, str) else checks.mapping(where, entry)
     function = _import_target(where, entry)
-    return partial(function, **read_settings(where, function, _nested(where, entry))) if entry else function
+    settings = _nested(where, _with_dots(function, entry))
+    return partial(function, **read_settings(where, function, settings)) if entry else function
+
+
+def _with_dots(function: Any, settings: dict[str, Any]) -> dict[str, Any]:
+    """An override reads R's `conf.level=0.9` as {conf: {level: 0.9}}. Give it its name back."""
+    names = signature(function).parameters if hasattr(type(function), "__fingerprint__") else {}
+    joined = {}
+    for key, value in settings.items():
+        if isinstance(value, dict) and key not in names and any(name.startswith(f"{key}.") for name in names):
+            joined |= _with_dots(function, {f"{key}.{inner}": item for inner, item in value.items()})
+        else:
+            joined[key] = value
+    return joined
 
 
 def _nested(where: str, value: Any) -> Any:

@@ -10,6 +10,8 @@ import rbench
 from rbench.cli.main import main
 from rbench.foreign import ForeignFunction
 from rbench.store.view import Status
+from rbench.study.binding import bind
+from rbench.study.loading import load_study
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -130,3 +132,29 @@ def test_each_fault_costs_one_cell_and_can_be_replayed(project, capsys):
     shown = "".join(capsys.readouterr())
     assert "the first" in shown
     assert 'File "bad.m", line 4, in bad' in shown
+
+
+def test_warnings_are_counted_and_blocks_are_split(project):
+    project.write("half.m", "function y = half(x)\n if x(1) > 0, warning('positive'); end\n y = x(1);\nend")
+    project.write("errors.R", "errors <- function(estimate, truth) list(estimate > 0, 1)")
+    study = rbench.Study(
+        lambda rng, block: (rng.normal(size=(block, 2)), np.zeros(block)),
+        methods={"half": "half.m"},
+        metrics={"first": lambda x, truth: x, "share": rbench.Metric("errors.R", aggregate="rate")},
+        vectorized=True,
+    )
+    results = rbench.run(study, realizations=9, cluster="serial", report=False).squeeze("estimator")
+    positive = results["first"].values > 0
+    assert 0 < positive.sum() < 9
+    np.testing.assert_array_equal(results.warned > 0, positive)
+    np.testing.assert_array_equal(results.share.sel(share_part="events"), positive)
+
+
+def test_an_override_reaches_a_parameter_with_dots(project):
+    project.write("f.R", "f <- function(x, conf.level = 0.95, a.b.c = FALSE) conf.level")
+    project.replace("toy.yaml", "numpy.mean", "f.R")
+    with load_study([str(project.file), "methods.mean.conf.level=0.9", "methods.mean.a.b.c=yes"]) as (
+        study,
+        _,
+    ):
+        assert bind(study).methods["mean"].settings == {"a.b.c": True, "conf.level": 0.9}

@@ -160,6 +160,8 @@ load_program <- function(program) {
   if (program$name %in% facts$functions) {
     parameters <- as.list(formals(args(globalenv()[[program$name]])))
     is_literal <- vapply(parameters, function(default) is.null(default) || is.atomic(default), NA)
+    # R would compile it during its second call, and that would count as its time.
+    try(assign(program$name, compiler::cmpfun(globalenv()[[program$name]]), globalenv()), silent = TRUE)
     facts$parameters <- as.list(names(parameters))
     facts$defaults <- parameters[is_literal]
   }
