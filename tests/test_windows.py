@@ -12,6 +12,7 @@ import xarray as xr
 
 import rbench
 from rbench import system
+from rbench.cli.main import main
 
 pytestmark = pytest.mark.skipif(sys.platform != "win32", reason="needs Windows; see tests/wine.sh")
 UTF8 = {"encoding": "utf-8"}
@@ -27,11 +28,10 @@ sys.exit(run.wait())
 """
 
 
-def command(project, *words, **options):
-    """Compiling is slow under Wine, so this has no time limit."""
-    process = project.start(*words, stdin=subprocess.PIPE, **options)
-    output = process.communicate()[0]
-    return process.returncode, output
+@pytest.fixture
+def command(capsys):
+    """Run a command in this process, as imports are slow under Wine."""
+    return lambda *words: (main([*map(str, words)]), "".join(capsys.readouterr()))
 
 
 @pytest.fixture
@@ -50,25 +50,25 @@ def slow(project):
     return project
 
 
-def assert_it_resumes(project):
+def assert_it_resumes(project, command):
     stored = project.done()
     assert 0 < stored < 8000
     (project.folder / "slow").rmdir()
-    status, output = command(project, "toy.yaml", "out=out", "realizations=2000", **UTF8)
+    status, output = command("toy.yaml", "out=out", "realizations=2000")
     assert status == 0 and f"{stored:,} stored" in output, output
     whole = project.run(out=project.folder / "whole", realizations=2000)
     xr.testing.assert_equal(rbench.load(project.out).rmse, whole.rmse)
 
 
-def test_the_main_job_runs_grows_and_reports(project):
+def test_the_main_job_runs_grows_and_reports(project, command):
     for count in (4, 6):
-        status, output = command(project, "+exp=dl1tucker", f"realizations={count}", **UTF8)
+        status, output = command("+exp=dl1tucker", f"realizations={count}")
         assert status == 0, output
     (out,) = project.folder.glob("storage/dl1tucker/*")
     assert rbench.load(out).sizes["realization"] == 6 and (out / "report" / "mansse.png").stat().st_size
 
 
-def test_a_users_study_with_any_names_goes_through_every_command(project):
+def test_a_users_study_with_any_names_goes_through_every_command(project, command):
     project.replace("toy.yaml", "  mean:", "  'λ: <mean>?':")
     project.append("toy.yaml", "description: Größe ≤ 20\n")
     project.file.write_bytes(project.file.read_text(**UTF8).replace("\n", "\r\n").encode("utf-8-sig"))
@@ -81,10 +81,10 @@ def test_a_users_study_with_any_names_goes_through_every_command(project):
         ["report", out],
         ["replay", out, "estimator=λ: <mean>?", "n=5", "realization=3"],
     ):
-        status, output = command(project, *words, **UTF8)
+        status, output = command(*words)
         assert status == 0 and "λ: <mean>?" in output, output
     assert "Größe ≤ 20" in Path(out, "report", "index.html").read_text(**UTF8)
-    assert command(project, "clean", out, **UTF8)[0] == 0
+    assert command("clean", out)[0] == 0
     for file in Path(out).glob("*.*"):
         if file.suffix in (".json", ".yaml"):
             folder = str(project.folder)
@@ -94,9 +94,9 @@ def test_a_users_study_with_any_names_goes_through_every_command(project):
 
 
 @pytest.mark.parametrize("name", ["a:b", "a?", "con", "dot.", "N", "Status"])
-def test_a_metric_whose_name_no_folder_can_have_is_refused(project, name):
+def test_a_metric_whose_name_no_folder_can_have_is_refused(project, command, name):
     project.replace("toy.yaml", "  rmse:", f"  '{name}':")
-    status, output = command(project, "toy.yaml", "out=out", **UTF8)
+    status, output = command("toy.yaml", "out=out")
     assert status == 2 and repr(name) in output, output
 
 
@@ -104,7 +104,7 @@ def test_a_metric_whose_name_no_folder_can_have_is_refused(project, name):
     ("statement", "words"),
     [("time.sleep(1000)", "timeout"), ("faulthandler._sigsegv()", "process"), ("os._exit(3)", "status 3")],
 )
-def test_a_hang_or_a_crash_costs_one_cell(project, statement, words):
+def test_a_hang_or_a_crash_costs_one_cell(project, command, statement, words):
     project.append(
         "toy.py",
         f"""
@@ -121,14 +121,12 @@ def test_a_hang_or_a_crash_costs_one_cell(project, statement, words):
     )
     firsts = project.run("methods.mean._target_=toy.first", "metrics.rmse._target_=toy.same", out="firsts")
     project.append("toy.py", f"FIRST = {firsts.rmse.sel(estimator='mean', n=5, realization=7).item()!r}")
-    status, output = command(
-        project, "toy.yaml", "out=out", "methods.mean._target_=toy.mean", "timeout=5", **UTF8
-    )
+    status, output = command("toy.yaml", "out=out", "methods.mean._target_=toy.mean", "timeout=10")
     assert status == 1 and words in output, output
     assert int((rbench.load(project.out).status != 1).sum()) == 1
 
 
-def test_ctrl_c_stores_what_is_done(slow, wait_until):
+def test_ctrl_c_stores_what_is_done(slow, command, wait_until):
     words = [sys.executable, "-c", KEYBOARD, sys.executable, "-m", "rbench", "toy.yaml", "out=out"]
     pipes = {
         "stdin": subprocess.PIPE,
@@ -136,20 +134,35 @@ def test_ctrl_c_stores_what_is_done(slow, wait_until):
         "creationflags": subprocess.CREATE_NO_WINDOW,
     }
     slow.started.append(run := subprocess.Popen([*words, "realizations=2000"], **pipes, **UTF8))
-    wait_until(lambda: slow.done() > 20, 300)
-    output = run.communicate("\n", timeout=300)[0]
+    wait_until(lambda: slow.done() > 20, 900)
+    output = run.communicate("\n", timeout=900)[0]
     assert run.returncode == 130 and "Interrupted" in output and "Traceback" not in output, output
-    assert_it_resumes(slow)
+    assert_it_resumes(slow, command)
 
 
-def test_a_killed_run_leaves_no_process_and_resumes(slow, wait_until):
+def test_a_killed_run_leaves_no_process_and_resumes(slow, command, wait_until):
     run = slow.start("toy.yaml", "out=out", "realizations=2000", **UTF8)
-    wait_until(lambda: slow.done() > 20, 300)  # reading meanwhile must not disturb the writer
+    wait_until(lambda: slow.done() > 20, 900)  # reading meanwhile must not disturb the writer
     assert run.poll() is None, run.stdout.read()
     children = psutil.Process(run.pid).children(recursive=True)
     run.kill()
     assert len(children) > 1 and not psutil.wait_procs(children, 60)[1]
-    assert_it_resumes(slow)
+    assert_it_resumes(slow, command)
+
+
+def test_output_to_a_pipe_is_utf_8_and_its_reader_may_leave(project):
+    output = project.start("λ≤", stdin=subprocess.PIPE, **UTF8).communicate()[0]
+    assert "λ≤" in output
+    run = project.start("list", stderr=subprocess.PIPE)
+    run.stdout.close()
+    assert run.stderr.read() == ""
+
+
+def test_a_long_run_goes_through_dask(project, monkeypatch):
+    monkeypatch.setattr("rbench.engine.clusters.dask_clusters._SECONDS_WORTH_DASK", 0)
+    on_dask = project.run(cluster={"workers": 2}, out="dask")
+    assert "distributed" in sys.modules
+    xr.testing.assert_equal(on_dask.rmse, project.run().rmse)
 
 
 def test_a_rename_waits_for_a_reader(tmp_path):
