@@ -132,6 +132,7 @@ def test_non_negative_data_need_no_search():
 
 
 def test_bit_flipping_ends_where_no_neighbouring_cell_is_better():
+    pytest.importorskip("cvxpy", reason=NO_CVXPY)
     X = np.random.default_rng(0).standard_normal((3, 25))
     q = lppca(X, 1, 0.3, solver="bit_flip")
     neighbours = np.sign(q.T @ X) * (1 - 2 * np.eye(25))
