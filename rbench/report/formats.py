@@ -9,8 +9,11 @@ import pandas as pd
 
 from rbench.report import tex
 from rbench.report.labels import joined
+from rbench.report.numbers import ERROR_NOTES
 from rbench.report.tables import Cell, Span, Table
 from rbench.report.wording import rounded
+
+_RAISED = str.maketrans("-0", "⁻⁰")
 
 
 def _tex_number(text: str) -> str:
@@ -25,13 +28,12 @@ def _tex_column(cells: list[Cell]) -> list[str]:
     for index, cell in enumerate(cells):
         if cell.number and (whole := re.match(r"[(<>]*-?[\d,]+", cell.text)):
             tail = re.sub(r"\d", "0", cell.text[whole.end() :])
-            tails[index] = Counter(re.findall(r"e-?0+|.", tail))
+            tails[index] = Counter(re.sub(r"(?<=e)-?0+", lambda power: power[0].translate(_RAISED), tail))
     longest = Counter[str]()
     for counts in tails.values():
         longest |= counts
-    uniform = (
-        sum(longest.values()) <= 1 + max((sum(counts.values()) for counts in tails.values()), default=0) * 1.5
-    )
+    # Points in line mean nothing among numbers of which only some have a unit or a power of ten.
+    uniform = len({frozenset(filter(str.isalpha, counts)) for counts in tails.values()}) == 1
     marked = max((cell.marks for cell in cells), key=len, default="")
     written = []
     for index, cell in enumerate(cells):
@@ -39,7 +41,7 @@ def _tex_column(cells: list[Cell]) -> list[str]:
         text = rf"\textbf{{\boldmath {text}}}" if cell.bold else text
         if cell.marks:
             text += rf"\rlap{{\textsuperscript{{{tex.latex(cell.marks)}}}}}"
-        if uniform and index in tails and (padding := sorted((longest - tails[index]).elements(), key=len)):
+        if uniform and index in tails and (padding := [*(longest - tails[index]).elements()]):
             text += rf"\hphantom{{{_tex_number(''.join(padding)).replace(' ', '~')}}}"
         written.append(text + r"\," * (2 * len(marked) - 2))
     return written
@@ -61,11 +63,9 @@ def latex(table: Table) -> str:
     for row in reversed(table.breaks):
         body.insert(row, r"\addlinespace")
     header = [*map(tex.latex, table.header)]
-    if table.groups or table.caption:
-        header = [
-            rf"\multicolumn{{1}}{{c}}{{{text}}}" if right else text
-            for text, right in zip(header, table.numeric, strict=True)
-        ]
+    for index, (column, numeric) in enumerate(zip(columns, table.numeric, strict=False)):
+        if numeric and (table.groups or table.caption or any("phantom" in text for text in column)):
+            header[index] = rf"\multicolumn{{1}}{{c}}{{{header[index]}}}"
     lines = [
         rf"\begin{{tabular}}{{{''.join('r' if numeric else 'l' for numeric in table.numeric)}}}",
         r"\toprule",
@@ -94,7 +94,10 @@ def latex(table: Table) -> str:
             rf"\label{{{table.label}}}" if table.label else ""
         )
         lines = [rf"\begin{{{name}}}", r"\centering", caption, *lines, rf"\end{{{name}}}"]
-    return tex.document([rf"% {tex.latex(table.title)}. Needs \usepackage{{booktabs}}.", *lines])
+    comments = [tex.latex(table.title) + ".", r"Needs \usepackage{booktabs}."]
+    if any(cell.number and re.search(r"\d\(", cell.text) for row in table.rows for cell in row):
+        comments.insert(1, ERROR_NOTES["compact"])
+    return tex.document([f"% {' '.join(comments)}", *lines])
 
 
 def flat_header(table: Table) -> list[str]:

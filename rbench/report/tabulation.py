@@ -295,7 +295,7 @@ class _Crossings(_Values):
         ]
         dims = list(found.columns[: found.columns.get_loc("value")])
         sign = self._gain_sign()
-        ends = (sign or 1) * found[["diff_low", "diff_high"]]
+        ends = (sign or 1) * found[["diff_low", "diff_high"]] + 0.0
         found = found.assign(
             count=1,
             failed=0,

@@ -133,6 +133,17 @@ def test_numbers(value, se, form, text):
     assert with_error(value, se, NumberForm(**form)) == text
 
 
+def test_latex_pads_numbers_so_that_their_points_are_in_line():
+    text = rbench.table(results({"a": [1.125] * 2, "b": [12.5] * 2, "c": [3.0] * 2}), bold=False).to_latex()
+    assert re.findall(r"^[abc] & (.*) \\\\$", text, re.M) == [
+        "1.125",
+        r"12.5\hphantom{00}",
+        r"3\hphantom{.000}",
+    ]
+    powers = rbench.table(results({"a": [2e-3] * 2, "b": [2e-12] * 2}), scientific=True, digits=1, bold=False)
+    assert r"2.0${\times}10^{-3}$\hphantom{\textsuperscript{0}}" in powers.to_latex()
+
+
 def test_a_caption_or_label_makes_a_float(sizes):
     assert r"\begin{table" not in rbench.table(sizes).to_latex()
     text = rbench.table(sizes, caption="5% & more", label="tab:a_b", wide=True).to_latex()
