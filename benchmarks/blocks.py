@@ -58,7 +58,8 @@ def student(data):
 def welch(data):
     gap, m, n, a, b = moments(data)
     variance = a / m + b / n
-    return 2 * special.stdtr(variance**2 / ((a / m) ** 2 / (m - 1) + (b / n) ** 2 / (n - 1)), -abs(gap) / np.sqrt(variance))
+    freedom = variance**2 / ((a / m) ** 2 / (m - 1) + (b / n) ** 2 / (n - 1))
+    return 2 * special.stdtr(freedom, -abs(gap) / np.sqrt(variance))
 
 METHODS = {"student": student, "welch": welch}
 

@@ -13,6 +13,7 @@ from rbench.engine.clusters import Cluster, make_cluster
 from rbench.engine.display import Display
 from rbench.engine.execution import begin
 from rbench.engine.preparation import prepare
+from rbench.engine.runners import import_meanwhile
 from rbench.errors import InputError, RunError
 from rbench.store.progress import Progress
 from rbench.store.reading import load
@@ -22,6 +23,15 @@ from rbench.study.options import OPTION_KEYS, Options, build_options
 
 if TYPE_CHECKING:
     import xarray as xr
+
+_NEEDED_LATER = (
+    "zarr",
+    "pandas",
+    "xarray",
+    "rbench.analysis.reader",
+    "matplotlib.figure",
+    "rbench.report.folder",
+)
 
 
 @dataclass(frozen=True)
@@ -180,6 +190,7 @@ def run_study(
         bound = prepared.bound
         check_declarations(bound, options)
         rule = stopping_rule(bound, options)
+        import_meanwhile(prepared.token, _NEEDED_LATER[: None if report else 3])
         with begin(prepared, cluster, display, rule, list(map(asdict, choices))) as execution:
             try:
                 execution.compute(rule)

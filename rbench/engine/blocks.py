@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, partial
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from rbench.engine.isolation import IMMUTABLE, is_record, isolate, rebuilt
 from rbench.errors import InputError
 
 type Rows = Sequence[int]  # counted from the first realization in hand, in ascending order
+_IS_WRITEABLE, _HAS_OBJECTS = attrgetter("flags.writeable"), attrgetter("dtype.hasobject")
 
 
 class Values:
@@ -26,7 +28,7 @@ class Values:
         return self._items if rows == self.rows else [self._by_row[row] for row in rows]
 
     def copies(self, rows: Rows) -> Iterable[Any]:
-        return self.at(rows) if self._is_immutable else map(isolate, self.at(rows))
+        return self.at(rows) if self._copy is None else map(self._copy, self.at(rows))
 
     def block(self, size: int, where: str) -> Any:
         """A realization that is not in hand is stood in for by one that is, so that a block's shape never varies."""
@@ -41,12 +43,15 @@ class Values:
         return dict(zip(self.rows, self._items or (), strict=True))
 
     @cached_property
-    def _is_immutable(self) -> bool:
+    def _copy(self) -> Callable[[Any], Any] | None:
+        """The quickest way to isolate each item, or None if they are immutable."""
         if self._items is None:
-            return (
-                type(self._block) is np.ndarray and self._block.ndim == 1 and not self._block.dtype.hasobject
-            )
-        return IMMUTABLE.issuperset(map(type, self._items))
+            is_plain = type(self._block) is np.ndarray and not self._block.dtype.hasobject
+            return isolate if not is_plain else np.ndarray.__copy__ if self._block.ndim > 1 else None
+        if (kinds := set(map(type, self._items))) <= IMMUTABLE:
+            return None
+        is_plain = kinds == {np.ndarray} and all(map(_IS_WRITEABLE, self._items))
+        return np.ndarray.__copy__ if is_plain and not any(map(_HAS_OBJECTS, self._items)) else isolate
 
 
 def index_of(rows: Rows, shift: int = 0) -> Any:

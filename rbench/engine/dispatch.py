@@ -13,6 +13,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, Protocol
 
+from rbench import system
 from rbench.engine.batches import Batch
 from rbench.engine.clusters import Cluster, Submit
 from rbench.engine.display import Display
@@ -141,7 +142,12 @@ def deferred_signals() -> Iterator[Callable[[], None]]:
         if received:
             raise KeyboardInterrupt
 
-    numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+    is_main = threading.current_thread() is threading.main_thread()
+    numbers = [
+        n
+        for n in (signal.SIGINT, *system.STOP_SIGNALS)
+        if is_main and signal.getsignal(n) is not signal.SIG_IGN
+    ]
     handlers = {number: signal.signal(number, hold) for number in numbers}
     try:
         yield raise_if_signalled

@@ -28,7 +28,7 @@ def isolate(value: Any) -> Any:
     """A copy that a function may overwrite. It is `copy.deepcopy`, but quick."""
     kind = type(value)
     if kind is np.ndarray and not value.dtype.hasobject:
-        return value.copy("K") if value.flags.writeable else _read_only_copy(value)
+        return value.__copy__() if value.flags.writeable else _read_only_copy(value)
     if kind in IMMUTABLE:
         return value
     if kind is tuple or kind is list:

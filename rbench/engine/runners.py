@@ -3,10 +3,11 @@
 A Dask worker only supervises. So when one is lost, no method is to blame, and its batch is simply run again.
 """
 
+import importlib
 import math
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 
@@ -151,6 +152,14 @@ def pool_for(token: str, bundle: Bundle) -> Iterator[None]:
         yield
     finally:
         close_pool(token)
+
+
+def import_meanwhile(token: str, modules: Iterable[str]) -> None:
+    """Import what the driver will need later, for as long as its runner is still loading the study."""
+    for module in modules:
+        if any(runner.batches or runner.process.poll() for runner in _POOLS[token].idle):
+            return
+        importlib.import_module(module)
 
 
 def run_batch(token: str, batch: Batch) -> Outcome:

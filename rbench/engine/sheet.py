@@ -52,9 +52,7 @@ class Sheet:
                 if values.ndim > 1
                 else self.cells.shape[1]
             )
-            stored = self.result.values[output] = np.full(
-                (self.cells.shape[0], length, *values.shape[1:]), np.nan
-            )
+            stored = self.result.values[output] = np.empty((self.cells.shape[0], length, *values.shape[1:]))
         if stored.shape[2:] != values.shape[1:]:
             stored = self.result.values[output] = padded(stored, values.shape[1:])
             values = padded(values, stored.shape[2:])
@@ -130,6 +128,9 @@ class Sheet:
         self._warned.append((outputs, series, columns))
 
     def finished(self) -> Result:
+        if not (is_ok := self.outcomes == Status.OK.value).all():
+            for output, values in self.result.values.items():
+                values[~is_ok[output, :, : values.shape[1]]] = np.nan
         for outputs, series, columns in self._warned:
             marks = self.outcomes[outputs, series.start : series.stop]
             marks[:, :, columns] |= (marks[:, :, columns] > 0) * np.uint8(WARNED)

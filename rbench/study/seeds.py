@@ -1,5 +1,6 @@
 """Random streams. Each depends on the seed, the realization and a name, and on nothing else."""
 
+import ctypes
 import hashlib
 import pickle
 import random
@@ -11,7 +12,7 @@ import numpy as np
 from numpy.random.bit_generator import ISpawnableSeedSequence
 
 _PCG_MULTIPLIER = 0x2360ED051FC65DA44385DF649FCCF645
-_BITS_128 = 2**128 - 1
+type _Wide = tuple[np.ndarray, np.ndarray]  # the low and high words of numbers modulo 2**128
 
 
 class Stream:
@@ -25,18 +26,24 @@ class Stream:
         self._seed = seed
         self._key = () if name is None else (int.from_bytes(hashlib.sha256(name.encode()).digest()[:16]),)
         self._sequence = _Sequence(seed, self._key)
-        self._bits = np.random.PCG64(self._sequence)
-        self._generator = np.random.Generator(self._bits)
-        self._first, self._states = 0, list[Any]()
+        self._generator = np.random.Generator(bits := np.random.PCG64(self._sequence))
+        self._state, self._spare, self._order = _memory_of(bits)
+        self._first, self._states = 0, list[bytes]()
 
     def generators(self, indices: Iterable[int], among: range) -> Iterator[np.random.Generator]:
         """Yield the generator at the start of each index's stream. Seeding all of `among` at once is far cheaper."""
         if not self._first <= among.start <= among.stop <= self._first + len(self._states):
-            self._first, self._states = among.start, _pcg_states(self._seed, among, self._key)
-        first, states, sequence, bits = self._first, self._states, self._sequence, self._bits
+            words = np.ascontiguousarray(_pcg_states(self._seed, among, self._key)[:, self._order])
+            self._first, self._states = among.start, words.view("V32").ravel().tolist()
+        first, states, sequence, state, spare = (
+            self._first,
+            self._states,
+            self._sequence,
+            self._state,
+            self._spare,
+        )
         for index in indices:
-            sequence.index, sequence.built = index, None
-            bits.state = states[index - first]
+            sequence.index, sequence.built, state[:], spare[0] = index, None, states[index - first], 0
             yield self._generator
 
     def seed_globals(self, realization: int, which: Collection[str]) -> None:
@@ -77,8 +84,36 @@ class _Sequence(ISpawnableSeedSequence):
         return self._real().__reduce__()
 
 
-def _pcg_states(seed: int, indices: range, key: tuple[int, ...]) -> list[dict[str, Any]]:
-    """`PCG64(SeedSequence(seed, spawn_key=(index, *key))).state` for many indices: O'Neill's seeding, on arrays."""
+def _memory_of(bits: np.random.PCG64) -> tuple[memoryview, memoryview, list[int]]:
+    """The generator's state, its flag for a spare half of a draw, and the order of the state's four words.
+
+    Assigning to `bits.state` costs more than a cheap cell does. NumPy gives the address, but not the layout.
+    """
+    bits.state = {
+        "bit_generator": "PCG64",
+        "state": {"state": 1 << 64, "inc": 3 << 64 | 2},
+        "has_uint32": 1,
+        "uinteger": 0,
+    }
+    address = bits.ctypes.state_address  # of a pointer to the state, and then the flag
+    state = memoryview(
+        (ctypes.c_char * 32).from_address(ctypes.c_void_p.from_address(address).value or 0)
+    ).cast("B")
+    spare = (
+        memoryview((ctypes.c_char * 4).from_address(address + ctypes.sizeof(ctypes.c_void_p)))
+        .cast("B")
+        .cast("i")
+    )
+    if sorted(order := state.cast("Q").tolist()) != [0, 1, 2, 3] or spare[0] != 1:
+        raise RuntimeError(f"NumPy {np.__version__} lays out PCG64 in a way that rbench does not know.")
+    return state, spare, order
+
+
+def _pcg_states(seed: int, indices: range, key: tuple[int, ...]) -> np.ndarray:
+    """The state and increment of `PCG64(SeedSequence(seed, spawn_key=(index, *key)))`, each as a low and a high word.
+
+    This is O'Neill's seeding, on arrays of indices.
+    """
 
     def hashes(constant: int, multiplier: int, skip: int = 0) -> Any:
         constant = constant * pow(multiplier, skip, 2**32) % 2**32
@@ -102,14 +137,21 @@ def _pcg_states(seed: int, indices: range, key: tuple[int, ...]) -> list[dict[st
             pool[place] = value ^ (value >> 16)
     constants = hashes(0x8B51F9DD, 0x58F38DED)
     words = np.stack([mixed(pool[place % 4], constants) for place in range(8)], 1).astype("<u4").view("<u8")
-    states = []
-    for high, low, step_high, step_low in words.tolist():
-        step = (step_high << 65 | step_low << 1 | 1) & _BITS_128
-        state = (((high << 64 | low) + step) * _PCG_MULTIPLIER + step) & _BITS_128
-        states.append(
-            {"bit_generator": "PCG64", "state": {"state": state, "inc": step}, "has_uint32": 0, "uinteger": 0}
-        )
-    return states
+    high, low, step_high, step_low = words.T
+    step = step_low << 1 | 1, step_high << 1 | step_low >> 63
+    return np.stack([*_sum(_product(_sum((low, high), step), _PCG_MULTIPLIER), step), *step], axis=1)
+
+
+def _sum(a: _Wide, b: _Wide) -> _Wide:
+    return (low := a[0] + b[0]), a[1] + b[1] + (low < a[0])
+
+
+def _product(a: _Wide, factor: int) -> _Wide:
+    high, low = map(np.uint64, divmod(factor, 2**64))
+    (a1, a0), (b1, b0) = ((word >> 32, word & 0xFFFFFFFF) for word in (a[0], low))
+    middle = a1 * b0 + (a0 * b0 >> 32)
+    carry = a1 * b1 + (middle >> 32) + ((a0 * b1 + (middle & 0xFFFFFFFF)) >> 32)
+    return a[0] * low, carry + a[0] * high + a[1] * low
 
 
 def _words(number: int) -> list[int]:

@@ -167,7 +167,7 @@ def test_warnings_are_counted_by_cell_and_go_when_their_cause_does(project):
 def test_a_failed_subprocess_shows_what_it_printed(project):
     add_method(
         project,
-        "__import__('subprocess').run('echo no licence | tr a-z A-Z >&2; false', shell=True, check=True, capture_output=True)",
+        "__import__('subprocess').run('echo no key | tr a-z A-Z >&2; false', shell=1, check=1, capture_output=1)",
     )
     project.run()
-    assert "NO LICENCE" in faults(project)[0]["message"]
+    assert "NO KEY" in faults(project)[0]["message"]

@@ -157,7 +157,8 @@ def test_a_cache_that_the_problem_writes_and_reads_makes_no_new_study(project, n
     project.replace(
         "toy.py",
         "df=3):",
-        f"df=3, path=None):\n    import os\n    if not os.path.exists({name}):\n        np.save({name}, 3)\n    df = np.load({name})",
+        f"df=3, path=None):\n    import os\n    if not os.path.exists({name}):\n"
+        f"        np.save({name}, 3)\n    df = np.load({name})",
     )
     Path("cache").mkdir()
     words = ["problem.path=cache/table.npy"] * (name == "path")

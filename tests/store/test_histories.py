@@ -92,12 +92,13 @@ class Model:
             setattr(self, name, rng.choice([each for each in choices[name] if each != getattr(self, name)]))
 
     def write(self, project):
+        scale = f"scale: {self.scales}" if self.scales else ""
         project.write("toy.py", CODE.format(offset=self.offset))
         project.write(
             "toy.yaml",
             f"""
             problem: {{_target_: toy.problem}}
-            grid: {{n: {self.sizes}, level: {{values: {self.levels}}}, {f"scale: {self.scales}" if self.scales else ""}}}
+            grid: {{n: {self.sizes}, level: {{values: {self.levels}}}, {scale}}}
             methods: {{mean: {{_target_: numpy.mean}}, {self.name}: {{_target_: toy.fit}}}}
             metrics:
               power: {{_target_: toy.power, exponent: {self.exponent}}}
