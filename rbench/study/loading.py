@@ -122,7 +122,7 @@ def _function(where: str, entry: Any) -> Any:
 def _with_dots(function: Any, settings: dict[str, Any]) -> dict[str, Any]:
     """An override reads R's `conf.level=0.9` as {conf: {level: 0.9}}. Give it its name back."""
     names = signature(function).parameters if hasattr(type(function), "__fingerprint__") else {}
-    joined = {}
+    joined: dict[str, Any] = {}
     for key, value in settings.items():
         if isinstance(value, dict) and key not in names and any(name.startswith(f"{key}.") for name in names):
             joined |= _with_dots(function, {f"{key}.{inner}": item for inner, item in value.items()})

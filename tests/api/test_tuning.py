@@ -5,9 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import xarray as xr
 
 import rbench
 from rbench import Axis, InputError, Method, Metric, Study
+from rbench.api.tuning import _choose
 from rbench.cli.main import main
 from rbench.store.view import Status
 from rbench.study.tuned import tuning_of, untuned
@@ -114,20 +116,28 @@ def table_study(table, tune, **metric):
     )
 
 
+def test_failures_do_not_flatter_and_an_aggregate_function_decides(project):
+    study = table_study([[1, 2, 3], [(0.1,), 5, 4]], {}, aggregate=np.max)
+    assert [value for *_, value in chosen(run(study))] == [0, 2]
+
+
 @pytest.mark.parametrize(
     ("table", "tune", "metric", "expected"),
     [
-        ([[1, 2, 3], [(0.1,), 5, 4], [0, 0, 0]], {}, {}, [0, 2, 1]),  # failures do not flatter; ties
+        ([[1, 2, 3], [0, 0, 0], [np.inf, np.inf, 9]], {}, {}, [0, 1, 2]),  # the middle one of a tie
         ([[1, 2, 3], [-1, -2, -3]], {}, {"better": "higher"}, [2, 0]),
         ([[-1, 0.4, 3]], {}, {"better": {"near": 0}}, [1]),
-        ([[[0, 9], [4, 4], [9, 0]]], {}, {"dims": ["t"]}, [1]),
+        ([[[0, 9, np.nan], [4, 4, 4], [9, 0, 0]]], {}, {"dims": ["t"]}, [1]),
         ([[100, 110, 200], [0.1, 0.01, 0.1]], {"per": []}, {}, [1]),  # the small scale counts as much
         ([[100, 110, 200], [0.1, 0.0, 0.1], [0, 0, 0]], {"per": []}, {}, [1]),
-        ([[3, 1, 2]], {}, {"aggregate": np.max}, [1]),
     ],
 )
-def test_the_rule_of_choice(project, table, tune, metric, expected):
-    assert [value for *_, value in chosen(run(table_study(table, tune, **metric)))] == expected
+def test_the_rule_of_choice(table, tune, metric, expected):
+    mus = [2, 0, 1]
+    values = xr.DataArray(np.array(table)[:, mus], dims=["point", "mu", *metric.get("dims", [])])
+    summary = xr.Dataset({"_value": values, "_count": 12 * values.notnull()})
+    best, _ = _choose(tuning_of(table_study(table, tune, **metric)), "mine", summary)
+    assert [mus[index] for index in best.flat] == expected
 
 
 def test_several_axes_zipped_columns_and_formulas(project):

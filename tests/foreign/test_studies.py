@@ -1,5 +1,6 @@
 """Whole studies with functions in Octave and R."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -46,7 +47,7 @@ PROBLEMS = {
 
 
 @pytest.mark.parametrize("problem", PROBLEMS)
-def test_problems_methods_and_metrics_from_python_do_not_depend_on_the_workers(project, problem):
+def test_problems_methods_and_metrics_from_python_do_not_depend_on_other_calls(project, problem):
     project.write(problem, PROBLEMS[problem])
     project.write("noisy.m", "function y = noisy(x, two)\n y = sum(x) / numel(x) + two * randn;\nend")
     project.write("gap.R", "gap <- function(truth, estimate, power = 1) (estimate - truth)^power")
@@ -58,10 +59,9 @@ def test_problems_methods_and_metrics_from_python_do_not_depend_on_the_workers(p
     )
     options = {"report": False, "cluster": "serial"}
     whole = rbench.run(study, realizations=12, out="whole", **options)
-    rbench.run(study, realizations=5, out="parts", **options)
-    parts = rbench.run(study, realizations=12, out="parts", **options)
+    part = rbench.run(replace(study, grid={"n": [6]}), realizations=12, out="part", only=["noisy"], **options)
     assert (whole.status == Status.OK).all()
-    np.testing.assert_array_equal(whole.gap, parts.gap)
+    np.testing.assert_array_equal(whole.gap.sel(n=6, estimator="noisy"), part.gap.sel(n=6, estimator="noisy"))
     truths = whole.gap.sel(estimator="zero").values
     np.testing.assert_array_equal(*truths)  # the grid's points share their random numbers
     assert len(set(truths[0])) == 12
