@@ -154,7 +154,10 @@ def draw(layout: Layout, figure: Figure) -> Figure:
 
 def _legend_entries(layout: Layout) -> list[tuple[Line2D, str]]:
     entries = layout.legend.entries if layout.legend else []
-    centred = {"marker": Path(np.add(_ARROW.vertices, (0, 0.5)), _ARROW.codes), "markersize": 7}
+    centred: dict[str, Any] = {
+        "marker": Path(np.add(_ARROW.vertices, (0, 0.5)), _ARROW.codes),
+        "markersize": 7,
+    }
     handles = (
         Line2D([], [], **_properties(look) | (centred if look.marker == BOUND else {})) for _, look in entries
     )

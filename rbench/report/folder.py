@@ -2,7 +2,6 @@
 
 import base64
 import json
-import os
 import re
 import struct
 from collections.abc import Iterable, Iterator, Sequence
@@ -18,6 +17,7 @@ from rbench.analysis.reader import Reader
 from rbench.analysis.selection import Absent, Vocabulary
 from rbench.analysis.summary import summary_table
 from rbench.errors import InputError
+from rbench.files import write_atomically
 from rbench.report import drawing
 from rbench.report.declarations import WHOLE_TABLES
 from rbench.report.defaults import TIME_FIGURE, declared_plot, default_plot, time_plot
@@ -167,7 +167,7 @@ def _replace_files(folder: Path, files: Files) -> None:
     with FileLock(folder / ".lock"):
         earlier = []
         with suppress(FileNotFoundError, ValueError):
-            earlier = json.loads((folder / MANIFEST).read_text())
+            earlier = json.loads((folder / MANIFEST).read_text("utf-8"))
         for stale in set(earlier) - set(files):
             if Path(stale).name == stale and (folder / stale).is_file():
                 (folder / stale).unlink()
@@ -176,10 +176,6 @@ def _replace_files(folder: Path, files: Files) -> None:
 
 
 def _replace(path: Path, content: str | bytes) -> None:
-    """Readers see the old file or the new one, never a part."""
-    partial = path.with_name(f".{path.name}.{os.getpid()}")
-    try:
-        partial.write_bytes(content.encode(errors="replace") if isinstance(content, str) else content)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    write_atomically(
+        path, content.encode(errors="replace") if isinstance(content, str) else content, sync=False
+    )

@@ -140,7 +140,9 @@ def test_latex_pads_numbers_so_that_their_points_are_in_line():
         r"12.5\hphantom{00}",
         r"3\hphantom{.000}",
     ]
-    powers = rbench.table(results({"a": [2e-3] * 2, "b": [2e-12] * 2}), scientific=True, digits=1, bold=False)
+    powers = rbench.table(
+        results({"a": [2e-3] * 2, "b": [2e-12] * 2}), scientific=True, digits=1, bold=False, errors="none"
+    )
     assert r"2.0${\times}10^{-3}$\hphantom{\textsuperscript{0}}" in powers.to_latex()
 
 
