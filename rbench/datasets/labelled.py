@@ -10,7 +10,7 @@ import numpy as np
 from rbench.datasets import containers, media
 from rbench.datasets.arrays import TABLE_SUFFIXES, dense, read_array
 from rbench.datasets.frames import as_pictures, conform
-from rbench.datasets.reading import Location, listing, locate, suffix, tell
+from rbench.datasets.reading import Location, listing, locate, suffix, tell, telling
 from rbench.errors import InputError
 
 _LABEL_COLUMNS = ("label", "class", "target", "digit")
@@ -65,12 +65,13 @@ def read_labelled(
         }
         frames: Any = media.same_size(path, (named for group in groups.values() for named in group))
     else:
-        images, found = _images_and_labels(path, key, labels)
+        with telling():
+            images, found = _images_and_labels(path, key, labels)
+            images = as_pictures(path, _squares(path, images) if images.ndim == 2 else images)
         values, indices = np.unique(found, return_inverse=True)
         names = [
             f"{value:.15g}" if isinstance(value, float) else str(value).strip() for value in values.tolist()
         ]
-        images = as_pictures(path, _squares(path, images) if images.ndim == 2 else images)
         groups = {name: images[indices == names.index(name)] for name in _chosen(path, names, classes)}
         frames = (image for group in groups.values() for image in group)
     ends = np.cumsum([len(group) for group in groups.values()])

@@ -8,6 +8,7 @@ import re
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from rbench.errors import InputError, did_you_mean
 
 Location = str | os.PathLike[str]
 MAX_ENTRIES = 2**28  # of a dense array: 2 GiB as float64
+_NOTES: ContextVar[list[str]] = ContextVar("notes")
 _TOLD: dict[Any, Any] = {}  # the warnings module's record, so that each is shown once
 
 
@@ -66,8 +68,18 @@ def reading(path: Path) -> Iterator[None]:
 
 
 def tell(path: Path, what: str) -> None:
-    """Say what was made of a file where that was not its only reading."""
-    warnings.warn_explicit(f"{path.name}: {what}.", UserWarning, "<rbench>", 0, __name__, _TOLD)
+    """Within `telling`, say what was made of a file where that was not its only reading."""
+    _NOTES.get().append(f"{path.name}: {what}.")
+
+
+@contextmanager
+def telling() -> Iterator[None]:
+    """Give all that is told in one warning, since a run keeps one for each cell."""
+    notes: list[str] = []
+    with _NOTES.set(notes):
+        yield
+    if notes:
+        warnings.warn_explicit(" ".join(notes), UserWarning, "<rbench>", 0, __name__, _TOLD)
 
 
 def extra(module: str, name: str, path: Path) -> Any:

@@ -146,7 +146,7 @@ def test_dates_whose_order_is_in_doubt_are_refused(read):
 
 def test_an_id_is_no_axis_and_a_total_no_entry(read):
     content = "id,year,site,count\n1,2021,south,5\n2,2019,north,6\n3,2021,north,7\n4,Total,,18\n"
-    with pytest.warns(UserWarning, match="left out"):
+    with pytest.warns(UserWarning, match="column id is left out.*line 5 is left out"):
         assert read(content, "count") == [[0, 6], [5, 7]]
 
 
