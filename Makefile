@@ -4,7 +4,7 @@ VENV ?= .venv
 ARGS ?=
 BIN := $(VENV)/bin
 
-.PHONY: run test lint benchmarks
+.PHONY: run test lint docs benchmarks
 
 run: $(VENV)/.installed
 	$(BIN)/python -m rbench +exp=dl1tucker $(ARGS)
@@ -17,6 +17,9 @@ lint: $(VENV)/.installed-lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: $(VENV)/.installed-docs
+	$(BIN)/python -m sphinx --fail-on-warning --fresh-env --quiet docs site
 
 benchmarks: $(VENV)/.installed-benchmarks
 	$(BIN)/python -m benchmarks $(ARGS)

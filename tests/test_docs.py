@@ -23,7 +23,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 def run_line(line):
     program, *words = shlex.split(line, comments=True)
     assert program == "rbench"
-    if words[0] not in ("list", "status", "report", "replay"):
+    if words[0] not in ("list", "status", "report", "replay", "clean"):
         words.append("realizations=8")
     if words[0] == "submit" or {"cluster=slurm", "cluster=site.yaml"} & set(words):
         words.append("cluster.dry_run=true")
@@ -70,7 +70,7 @@ def test_every_experiment_is_in_the_manual():
     [file for file in sorted(ROOT.glob("rbench/**/*.py")) if b">>> " in file.read_bytes()],
     ids=lambda f: f.stem,
 )
-def test_docstring_examples(file):
+def test_docstring_examples(file, project):
     module = importlib.import_module(".".join(file.relative_to(ROOT).with_suffix("").parts))
     failed, attempted = doctest.testmod(module)
     assert attempted and not failed

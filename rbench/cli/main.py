@@ -1,6 +1,5 @@
 """Choose the command, and turn its end into an exit status."""
 
-import gc
 import atexit
 import gc
 import os
@@ -54,12 +53,9 @@ _MODULES = {
 
 def main(arguments: Sequence[str] | None = None) -> int:
     system.prepare_streams()
-    if (
-        arguments is None
-    ):  # the process is ours, and a tenth of a short run would go into collecting what imports make
-        gc.set_threshold(200_000)
+    if arguments is None:  # the process is ours
+        gc.set_threshold(200_000)  # imports make many objects and free few
         atexit.register(gc.freeze)
-    gc.set_threshold(200_000)  # imports make many objects and free few
     try:
         status = _run(list(sys.argv[1:] if arguments is None else arguments))
         sys.stdout.flush()
