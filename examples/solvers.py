@@ -29,7 +29,7 @@ def heavy_ball(data, momentum, steps=300):
 def conjugate_gradients(data, steps=300):
     matrix, residual = data
     direction, residuals, times = residual, [np.linalg.norm(residual)], [perf_counter()]
-    while len(residuals) < steps and residuals[-1] > 1e-12:
+    while len(residuals) < steps and residuals[-1] > 1e-15:
         product = matrix @ direction
         residual = residual - residuals[-1] ** 2 / (direction @ product) * product
         residuals.append(np.linalg.norm(residual))

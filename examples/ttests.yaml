@@ -9,7 +9,10 @@ methods:
   ranks: {_target_: ttests.rank_test}
 metrics:
   size: {_target_: rbench.measures.size, alpha: 0.05}
-realizations: 2000
+realizations: 10000
+vectorized: true
 labels: {student: Student, welch: Welch, ranks: Mann-Whitney, size: Size, power: Power}
+figures:
+  rejections_by_n: {x: n}
 tables:
   rejections: {rows: [spread, n], columns: [estimator], percent: true, digits: 1}

@@ -86,7 +86,7 @@ def _intervals(report: Report) -> Iterator[str]:
             "Standard errors and 95% intervals describe the Monte Carlo error of what the simulation draws. "
             "Any recorded data that it uses are held fixed, so the intervals say nothing about other data."
         )
-    if any((summary["share"] < 1).any() for summary in report.summaries.values()):
+    if any(((summary["share"] < 1) & (summary["count"] > 0)).any() for summary in report.summaries.values()):
         yield "Each value is made of the realizations in which the method gave a result, and their share is stated."
 
 
