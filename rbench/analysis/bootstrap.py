@@ -1,5 +1,6 @@
 """Aggregates that are functions of all realizations."""
 
+import json
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -99,7 +100,7 @@ def bootstrap_aggregate(
     }
     # What it was computed from, so that a later selection is noticed.
     sizes = {dim: reader.results.sizes[dim] for dim in ("realization", *sample.own) if dim not in dims}
-    attrs = {"sizes": sizes} | ({"error": message} if errors else {})
+    attrs = {"sizes": json.dumps(sizes)} | ({"error": message} if errors else {})
     return xr.DataArray(array, labels, ("replicate", *reader.dims, *dims), attrs=attrs)
 
 

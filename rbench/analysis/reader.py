@@ -1,5 +1,6 @@
 """Opens a Dataset of results, or any selection or concatenation of such, for the statistics."""
 
+import json
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -224,7 +225,7 @@ class Reader:
     def _check_unselected(self, name: str, replicates: xr.DataArray) -> None:
         """An aggregate function ran on all values when the run ended, and the results do not hold its code."""
         least = dict.fromkeys(self.metric(name).dims, 1) | {"realization": self.info.realizations}
-        for dim, size in replicates.attrs.get("sizes", least).items():
+        for dim, size in (json.loads(used) if (used := replicates.attrs.get("sizes")) else least).items():
             if self.results[name].sizes.get(dim, 0) < size:
                 raise InputError(
                     f"{name} is aggregated by a function, which cannot follow a selection along {dim}. Aggregate "
