@@ -1,16 +1,20 @@
 """How often intervals hold the truth, and how often equal methods are told apart.
 
-python -m benchmarks.statistics [intervals rates crossings verdicts events]
+python -m benchmarks.statistics [intervals rates crossings verdicts events speed]
 """
 
 import sys
 import tempfile
+import time
 
 import numpy as np
 from scipy import stats
 
 import rbench
 from rbench import analysis
+from rbench.analysis.reader import Reader
+from rbench.report.findings import analyse
+from rbench.store.reading import open_results
 from tests.analysis import simulations
 from tests.analysis.datasets import paired_parts
 from tests.analysis.simulations import BITS, awgn_ber
@@ -133,8 +137,25 @@ def events():
     print(f"{counts.sum() / (counts[-1] * len(counts)):.1%} of the fixed count's")
 
 
+def speed(realizations=3_000_000):
+    """The CPU time of all of a report's statistics, with reading the store: 3 methods at 4 points."""
+    study = rbench.Study(
+        lambda rng, block, n: (n * rng.random(block), np.zeros(block)),
+        methods={"same": np.abs, "root": np.sqrt, "square": np.square},
+        metrics={"error": lambda estimate, truth: estimate - truth},
+        grid={"n": [1, 2, 3, 4]},
+        vectorized=True,
+        block=100_000,
+    )
+    with tempfile.TemporaryDirectory() as out:
+        rbench.run(study, realizations=realizations, out=out, cluster="serial", report=False, quiet=True)
+        start = time.process_time()
+        analyse(Reader(open_results(out, latest=True)), None, None)
+        print(f"Analysis: {(time.process_time() - start) / (12 * realizations) * 1e9:.0f} ns a cell")
+
+
 def main(names=()):
-    for part in (intervals, rates, crossings, verdicts, events):
+    for part in (intervals, rates, crossings, verdicts, events, speed):
         if part.__name__ in names or not names:
             part()
             print()

@@ -1,7 +1,6 @@
 """Everything that a report says, worked out once."""
 
 import json
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -56,15 +55,6 @@ class Report:
     @cached_property
     def names(self) -> Names:
         return Names(self.info)
-
-    @property
-    def failure_rates(self) -> dict[str, float]:
-        """Of the methods that have failed."""
-        failed, calls = Counter[str](), Counter[str]()
-        for entry in self.entries:
-            failed[entry.method] += entry.failed
-            calls[entry.method] += entry.calls
-        return {method: count / calls[method] for method, count in failed.items() if count}
 
 
 def analyse(reader: Reader, folder: Path, baseline: str | None) -> Report:

@@ -135,5 +135,6 @@ def leaderboard_table(report: Report, board: Board, *, compact: bool = False, mo
 def printed_leaderboard(report: Report, board: Board) -> Table:
     """The leaderboard for a journal's column. The ratio's interval gives the verdict."""
     table = leaderboard_table(report, board, compact=True).narrow().without({"Wins", "Verdict"})
+    table = table.without({"Time"} if "Distance" in table.header else set())
     titles = {"Place": "#", "Value": report.names(board.metric)}
     return replace(table, header=[titles.get(title, title) for title in table.header])
