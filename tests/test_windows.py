@@ -134,7 +134,7 @@ def test_ctrl_c_stores_what_is_done(slow, command, wait_until):
         "creationflags": subprocess.CREATE_NO_WINDOW,
     }
     slow.started.append(run := subprocess.Popen([*words, "realizations=2000"], **pipes, **UTF8))
-    wait_until(lambda: slow.done() > 20, 900)
+    wait_until(lambda: slow.done() > 20 or run.poll(), 900)
     output = run.communicate("\n", timeout=900)[0]
     assert run.returncode == 130 and "Interrupted" in output and "Traceback" not in output, output
     assert_it_resumes(slow, command)

@@ -3,7 +3,7 @@
 #
 #   tests/wine.sh FOLDER [PYTEST ARGUMENTS]
 #
-# FOLDER takes about 3 GB, and is used again the next time. It needs Debian's wine and wine64, micromamba and uv.
+# FOLDER takes about 3 GB, and is used again the next time. It needs Debian's wine, wine64 and binutils, micromamba and uv.
 set -euo pipefail
 folder=$(realpath -m "${1:?usage: tests/wine.sh FOLDER [PYTEST ARGUMENTS]}")
 shift
@@ -16,6 +16,9 @@ export WINEPATH="$folder/python;$folder/python/Library/bin"
 
 [[ -d $folder/python ]] || micromamba create -qy -p "$folder/python" --platform win-64 -c conda-forge "python=$version"
 rm -f "$folder/python/DLLs/_wmi.pyd"  # Wine 8 crashes in it, and Python does without
+# Wine 8 also lacks the DLL from which `cryptography` takes random bytes. This one forwards to an older function.
+printf 'EXPORTS\nProcessPrng = advapi32.SystemFunction036\n' > "$folder/random.def"
+ld -m i386pep --shared --entry 0 "$folder/random.def" -o "$folder/python/bcryptprimitives.dll"
 [[ -d $WINEPREFIX ]] || wine winecfg -v win10
 # A virtual environment, as users have: on Windows its python.exe starts the real one as a child.
 # It is made by hand, as Wine 8 lacks the call with which `venv` copies files.

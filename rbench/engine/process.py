@@ -27,7 +27,7 @@ THREAD_LIMITS = dict.fromkeys(
 INSIDE_RUNNER = "RBENCH_INSIDE_RUNNER"
 # Left alone, glibc returns each large array's memory to the system, and the next call faults it in again.
 _KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**27)}
-_OWN_FRAMES = (f"rbench{os.sep}engine{os.sep}", '"<string>"')
+_OWN_FRAMES = (f"rbench{os.sep}engine{os.sep}", f"rbench{os.sep}foreign{os.sep}", '"<string>"')
 _LAST_FRAME = re.compile(rb'"<string>", line 1 in <module>|  \.\.\.\n')  # a very deep stack is cut
 
 
