@@ -49,7 +49,9 @@ def client(tmp_path_factory):
             worker.kill()
 
 
-def test_two_workers_give_the_same_bits_as_a_serial_run(slow):
+@pytest.mark.parametrize("worth_dask", [0, 1e9], ids=["dask", "threads"])
+def test_two_workers_give_the_same_bits_as_a_serial_run(slow, monkeypatch, worth_dask):
+    monkeypatch.setattr("rbench.engine.clusters.dask_clusters._SECONDS_WORTH_DASK", worth_dask)
     serial = slow.run()
     parallel = slow.run(cluster={"kind": "local", "workers": 2}, out=slow.folder / "parallel")
     xr.testing.assert_equal(parallel.rmse, serial.rmse)
@@ -83,6 +85,23 @@ def test_a_short_local_run_does_not_import_dasks_scheduler(project):
         "import rbench, sys; rbench.run('toy.yaml', report=False); assert 'distributed' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_a_methods_own_subprocess_ends_with_a_killed_driver(project, wait_until):
+    project.append(
+        "toy.py",
+        """
+        import os, subprocess, sys
+        def solver(data):
+            child = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(1000)"], start_new_session=True)
+            os.mkdir(f"{child.pid}.pid")
+            return child.wait()
+        """,
+    )
+    run = project.start("toy.yaml", "methods.mean._target_=toy.solver")
+    child = psutil.Process(int(wait_until(lambda: next(project.folder.glob("*.pid"), None)).stem))
+    run.kill()
+    wait_until(lambda: not child.is_running())
 
 
 def test_a_remote_worker_of_another_version_is_refused(slow, client):

@@ -105,6 +105,15 @@ def test_banners_several_clusters_and_a_users_variables_do_not_confuse_it(site, 
     )
 
 
+def test_jobs_end_by_themselves_when_the_driver_is_killed(site, wait_until):
+    site.set("hold")
+    run = site.project.start(*WORDS, "cluster.jobs=1", "cluster.cores=1")
+    wait_until(lambda: site.seen()["jobs"])
+    run.kill()
+    wait_until(lambda: not slurm("squeue", "-h"))
+    shutil.rmtree("jobs 100%")  # nobody is left to remove the key, which now opens nothing
+
+
 def test_a_job_in_an_unusual_state_is_neither_given_up_nor_doubled(site):
     states = (
         "PENDING|debug|InvalidAccount PENDING|a,b|PartitionTimeLimit REQUEUE_HOLD|debug| SIGNALING|debug|"

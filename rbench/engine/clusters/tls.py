@@ -12,13 +12,13 @@ import distributed
 
 
 class _Socket(ssl.SSLSocket):
-    def read(self, *arguments: Any) -> Any:  # type: ignore[override]
+    def read(self, *arguments: Any) -> Any:
         return _leaving_no_error(super().read, *arguments)
 
-    def send(self, *arguments: Any) -> Any:  # type: ignore[override]
+    def send(self, *arguments: Any) -> Any:
         return _leaving_no_error(super().send, *arguments)
 
-    def do_handshake(self, *arguments: Any) -> Any:  # type: ignore[override]
+    def do_handshake(self, *arguments: Any) -> Any:
         return _leaving_no_error(super().do_handshake, *arguments)
 
 
