@@ -1,4 +1,4 @@
-"""Scaling on a real SLURM with cells that sleep, and the most that one driver can take in.
+"""Scaling on a real SLURM with cells that sleep.
 
 Needs what tests/slurm_cluster.py needs: root, and SLURM's daemons installed.
 """
@@ -10,15 +10,12 @@ import time
 import numpy as np
 
 import rbench
-from rbench.engine import dispatch
 from tests.slurm_cluster import running_slurm, why_unavailable
 
 
-def run(method, realizations, jobs, cores, values=1):
+def run(method, realizations, jobs, cores):
     """Return the times at which the cells ended, without the trial's."""
     metrics = {"ended": lambda estimate, truth: time.time()}
-    if values > 1:
-        metrics["trace"] = rbench.Metric(lambda estimate, truth, rng: rng.random(values), dims=["t"])
     study = rbench.Study(lambda rng: (0, 0), methods={"only": method}, metrics=metrics)
     with tempfile.TemporaryDirectory() as folder:
         cluster = {"kind": "slurm", "jobs": jobs, "cores": cores, "memory": "1GB", "folder": folder}
@@ -38,25 +35,8 @@ def scaling(jobs=4, cores=16, pause=0.1, seconds=60):
     )
 
 
-def ceiling(realizations, values, cells_per_batch):
-    """The workers share this machine's CPUs, so the ceiling is what one whole CPU of the driver would carry."""
-    dispatch.Pace.batch = lambda *_: (cells_per_batch, 1.0)
-    samples = []
-    observe = dispatch.Pace.observe
-    dispatch.Pace.observe = lambda *arguments: samples.append(time.process_time()) or observe(*arguments)
-    run(lambda data: 0, realizations, jobs=1, cores=2, values=values)
-    dispatch.Pace.observe = observe
-    each = (samples[-1] - samples[5]) / (len(samples) - 6)
-    megabytes = cells_per_batch * values * 8 / 1e6
-    print(
-        f"batches of {megabytes:.3f} MB: {1 / each:.0f} batches and {megabytes / each:.0f} MB a second of driver CPU"
-    )
-
-
 if __name__ == "__main__":
     if reason := why_unavailable():
         sys.exit(reason)
     with running_slurm(nodes=4, cpus=16):
         scaling()
-        ceiling(3000, values=1, cells_per_batch=1)
-        ceiling(400_000, values=400, cells_per_batch=4000)

@@ -3,6 +3,7 @@
 python -m benchmarks.engine [peer|growth] [REALIZATIONS]
 """
 
+import importlib.util
 import os
 import sys
 import tempfile
@@ -68,6 +69,9 @@ def rbench(folder, *overrides):
 
 
 def peer(folder, realizations):
+    if not importlib.util.find_spec("xyzpy"):
+        print("Skipped: xyzpy is not installed. It needs h5py, which has no build for Python 3.15.")
+        return
     ours, files = rbench(folder, f"realizations={realizations}")
     print(f"rbench, report included: {ours.seconds:.1f} s, {ours.all_megabytes:.0f} MB, {files} files")
     for unit, mode, share in (

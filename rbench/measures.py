@@ -203,10 +203,10 @@ size = Metric(_rejects, better={"near": "alpha"}, range=(0, 1))
 power = Metric(_rejects, better="higher", range=(0, 1))
 """The share of p-values at or below `alpha`, where the hypothesis is false."""
 gap_at_budget = Metric(_gap_at_budget, aggregate="median", finite=False)
-"""The median of |objective - truth| at a solver's last step within `budget`. A solver that diverged has infinity.
+"""The median of `|objective - truth|` at a solver's last step within `budget`. A solver that diverged has infinity.
 
 The estimate is the objective at steps 0, 1, 2, ..., or a mapping with that as `objective`. With `unit="seconds"` the
 cost of each step is the mapping's `seconds`, and likewise for any other key.
 """
 cost_to_tolerance = Metric(_cost_to_tolerance, aggregate="median", finite=False)
-"""The median cost at which |objective - truth| is first within `tolerance`. Never reaching it costs infinity."""
+"""The median cost at which `|objective - truth|` is first within `tolerance`. Never reaching it costs infinity."""

@@ -17,7 +17,7 @@ from rbench.cli.main import main
 from rbench.study.yaml_files import experiments, parse_yaml
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def run_line(line):
@@ -33,8 +33,11 @@ def run_line(line):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_a_page_runs(page, project, monkeypatch):
     monkeypatch.setattr("pooch.retrieve", lambda url, *_, **__: pytest.fail(f"it would download {url}"))
+    shutil.copytree(ROOT / "examples", "examples")
     for file in (*(ROOT / "examples").glob("location.*"), ROOT / "slurm" / "site.yaml"):
         shutil.copy(file, project.folder)
+    if page.stem == "octave-and-r" and not (shutil.which("octave") and shutil.which("Rscript")):
+        pytest.skip("it needs Octave and R")
     variables = {}
     for kind, text in re.findall(r"^```(\w*)\n(.*?)^```", page.read_text("utf-8"), re.MULTILINE | re.DOTALL):
         if named := re.match(r"# (\w+\.(py|yaml))\n", text):
@@ -54,10 +57,9 @@ def test_a_page_runs(page, project, monkeypatch):
 def test_links_lead_somewhere(page):
     for target, _, anchor in re.findall(r"\]\(([^):#]+)(#([^)]+))?\)", page.read_text("utf-8")):
         assert (page.parent / target).exists(), target
-        assert (
-            not anchor
-            or f"# {anchor.replace('-', ' ')}\n" in (page.parent / target).read_text("utf-8").lower()
-        )
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", (page.parent / target).read_text("utf-8").lower(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings], anchor
 
 
 def test_every_experiment_is_in_the_manual():

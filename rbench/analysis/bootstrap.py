@@ -36,8 +36,8 @@ def bootstrap_aggregate(
     metric
         Its name.
     function_at
-        Takes a grid point's index on each axis, and returns the function. That takes an array (realizations, *the
-        metric's axes) and returns one with the axes `dims`.
+        Takes a grid point's index on each axis, and returns the function. That takes an array over the
+        realizations and the metric's axes, and returns one with the axes `dims`.
     dims, coords
         The names and labels of the axes of the function's result.
     replicates
@@ -46,7 +46,7 @@ def bootstrap_aggregate(
     Returns
     -------
     xarray.DataArray
-        Over (replicate, estimator, *grid axes, *dims). Replicate 0 is the estimate itself. Where the function
+        Over `(replicate, estimator, *grid axes, *dims)`. Replicate 0 is the estimate itself. Where the function
         raises, the result is NaN and `attrs["error"]` holds the first message. If it raises everywhere, so does this.
 
     Examples

@@ -49,7 +49,7 @@ def aggregate(
     Returns
     -------
     xarray.Dataset
-        Over (estimator, *grid axes, *the metric's axes): `value`, its standard error `se`, the 95% interval `low`
+        Over the estimator, the grid's axes and the metric's own: `value`, its standard error `se`, the 95% interval `low`
         to `high`, the `count` of values, how many cells `failed`, the `share` of realizations that gave a value,
         how many `warned`, whether the value clearly `misses` a `near` target, and whether a few realizations have
         `dominated` the spread.

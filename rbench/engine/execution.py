@@ -223,7 +223,10 @@ def show_faults(prepared: Prepared, result: Result, display: Display, out: Path 
         frames = [line.strip() for line in fault.traceback.splitlines() if line.startswith("  File")]
         if fault.status == Status.NOT_APPLICABLE:
             display.fault(name, f"{name} does not apply{place}: {fault.message}", None)
-        elif fault.status != Status.OK:  # the report shows the warnings
+        elif fault.status == Status.OK:
+            if fault.message.startswith("problem: "):  # it may say what a data reader left out; the report has the others
+                display.fault(tuple(frames), fault.message, "yellow")
+        else:
             lines = [
                 f"{name} {Status(fault.status).words}{place} in realization {realization}: {fault.message}"
             ]

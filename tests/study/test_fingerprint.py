@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from rbench import InputError
-from rbench.study.fingerprint import Fingerprint
+from rbench.study.fingerprint import Fingerprint, LastingFingerprint
 
 HELPERS = """
 import dataclasses, functools
@@ -53,8 +53,8 @@ def fit(x):
 """
 
 
-@pytest.fixture
-def fingerprint(tmp_path, monkeypatch):
+@pytest.fixture(params=[Fingerprint, LastingFingerprint])
+def fingerprint(tmp_path, monkeypatch, request):
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
 
@@ -64,7 +64,7 @@ def fingerprint(tmp_path, monkeypatch):
             (tmp_path / f"{name}.py").write_text(text.replace(old, new) if old else text)
         importlib.invalidate_caches()
         try:
-            return Fingerprint(importlib.import_module("method").fit).digest
+            return request.param(importlib.import_module("method").fit).digest
         finally:
             sys.modules.pop("helpers", None)
             sys.modules.pop("method", None)
@@ -154,3 +154,46 @@ def test_a_shared_generator_is_refused(fingerprint):
         fingerprint(
             method="import numpy\nRNG = numpy.random.default_rng(0)\ndef fit(x):\n    return RNG.random()\n"
         )
+
+
+LASTING = """
+import dataclasses, enum, functools, typing
+import numpy as np
+from scipy import stats
+
+class Norm(enum.Enum):
+    L1 = 1
+
+class Pair(typing.NamedTuple):
+    low: float
+    high: float = 2.0
+
+@dataclasses.dataclass(frozen=True, slots=True)
+class Filter:
+    gain: float
+    taps: list = dataclasses.field(default_factory=list)
+    def __call__(self, x):
+        return self.gain * x
+
+@functools.cache
+def table(size):
+    return {f"{i:03}": i for i in range(size) if i % 2}
+
+def method(x, norm=Norm.L1, limits=Pair(1.0), after=lambda y: -y):
+    try:
+        with np.errstate(all="raise"):
+            return after(Filter(2.0)(stats.trim_mean(x, 0.1))) + len(table(3))
+    except (KeyError, ValueError):
+        return sum(value for value in x if value > limits.low)
+"""
+
+
+@pytest.mark.parametrize("text", [LASTING, LASTING.replace("    try:", '    """Words."""\n\n    try:  # more')])
+def test_an_identity_is_the_same_on_every_python_and_in_every_release(tmp_path, monkeypatch, text):
+    """Users' stored results are found by this digest, so it must never change."""
+    (tmp_path / "lasting.py").write_text(text)
+    monkeypatch.syspath_prepend(tmp_path)
+    try:
+        assert LastingFingerprint(importlib.import_module("lasting").method).digest == "7d090f74cba26a7b"
+    finally:
+        del sys.modules["lasting"]

@@ -50,7 +50,7 @@ def psr(Z: ArrayLike) -> np.ndarray:
 def hpsdt(
     Z: ArrayLike, mu: float = 1.5, *, tolerance: float = 1e-7, max_iterations: int = 20_000
 ) -> np.ndarray:
-    """Return the Hermitian, positive semidefinite, Toeplitz T that minimises |T - Z|_F^2 + mu tr(T).
+    """Return the Hermitian, positive semidefinite, Toeplitz T that minimises `|T - Z|_F^2 + mu tr(T)`.
 
     That is the projection of Z - (mu / 2) I on such matrices, found by ADMM to a relative `tolerance`. The
     thesis's footnote leaves out the Toeplitz constraint.

@@ -30,7 +30,7 @@ def expected_error(
     prior: Prior = Prior(),  # noqa: B008 (frozen)
     lags: bool = False,
 ) -> float:
-    """Return E |Z - Z_hat|_F^2 of "selection", "averaging" or "mmse" (Propositions 4.1 and 4.2, extended).
+    """Return `E |Z - Z_hat|_F^2` of "selection", "averaging" or "mmse" (Propositions 4.1 and 4.2, extended).
 
     The error is at the given `doas`; without them, it is averaged over the prior, and `powers` lists one
     power for each source. With `lags`, it is that of the 2D - 1 autocorrelations (Lemmas 4.2 and 4.4).

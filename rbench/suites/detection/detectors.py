@@ -48,7 +48,7 @@ class Detection(NamedTuple):
 
 
 def matched_filter(data: Observations, truth: Truth) -> Detection:
-    """The clairvoyant bound: |s^H (y - interference)|^2 for a unit-norm s.
+    """The clairvoyant bound: `|s^H (y - interference)|^2` for a unit-norm s.
 
     Parameters
     ----------

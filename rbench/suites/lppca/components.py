@@ -12,7 +12,7 @@ SOLVERS = ("exact", "exhaustive", "polynomial", "bit_flip")
 
 
 def lppca(X: ArrayLike, rank: int = 1, p: float = 0.5, *, solver: str = "exact") -> np.ndarray:
-    """Return an orthonormal basis Q (D x rank) that maximises sum |X'Q|^p, for X (D x N) and 0 < p <= 1.
+    """Return an orthonormal basis Q (D x rank) that maximises `sum |X'Q|^p`, for X (D x N) and 0 < p <= 1.
 
     Chachlakis 2021, Chapter 3. The data are not centred. Each column's largest entry is positive.
 

@@ -26,7 +26,7 @@ _TIGHT = 1 - 1e-5  # the least singular value that counts as 1
 
 @dataclass(frozen=True)
 class Relaxation:
-    """The maximiser `Q` of sum |X'Q|^p over the spectral ball, (3.25), and its `signs` sgn(X'Q).
+    """The maximiser `Q` of `sum |X'Q|^p` over the spectral ball, (3.25), and its `signs` sgn(X'Q).
 
     Parameters
     ----------

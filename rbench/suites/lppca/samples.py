@@ -21,7 +21,7 @@ class Samples(NamedTuple):
 
 
 def objective(X: ArrayLike, Q: ArrayLike, p: float) -> np.ndarray:
-    """Return sum |X'Q|^p, (3.1), for X (D x N) and Q (D, D x K, or a stack of D x K).
+    """Return `sum |X'Q|^p`, (3.1), for X (D x N) and Q (D, D x K, or a stack of D x K).
 
     Parameters
     ----------

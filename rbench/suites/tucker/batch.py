@@ -317,7 +317,7 @@ def l1hooi(
 
 
 def l1tucker2_exact(X: ArrayLike, search: str = "auto") -> Tucker:
-    """The unit vectors u and v that maximise the sum of |u' X[:, :, i] v| (Section 2.4), as factors of rank 1.
+    """The unit vectors u and v that maximise the sum of `|u' X[:, :, i] v|` (Section 2.4), as factors of rank 1.
 
     For N matrices of size D x M, `search` is "exhaustive" (2^(N-1) sign patterns), "polynomial" (Algorithm 2.1,
     of the order of N^(DM-1) patterns) or "auto", the quicker. One too large to finish is refused at once.

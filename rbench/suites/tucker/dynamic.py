@@ -61,8 +61,10 @@ class DynamicL1Tucker(Tracker):
     ----------
     reliability : float
         That of the last measurement.
-    rejected, reset : bool
-        What the last measurement caused.
+    rejected : bool
+        Whether the latest measurement was rejected.
+    reset : bool
+        Whether it made the tracker start anew.
     threshold : float
         A number, once the batch is complete.
 
