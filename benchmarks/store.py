@@ -29,7 +29,9 @@ for _ in range(2):
     rbench.run("location.yaml", overrides=sys.argv[2:], out=sys.argv[1], report=False, quiet=True)
 open("check.txt", "w").write(f"{sum(taken):.2f}")
 """
-SLOW_METHODS = [f"methods.{name}={{_target_: location.slow, seconds: SECONDS}}" for name in ("mean", "median", "trimmed")]
+SLOW_METHODS = [
+    f"methods.{name}={{_target_: location.slow, seconds: SECONDS}}" for name in ("mean", "median", "trimmed")
+]
 
 
 def run(folder, out, *overrides):
@@ -41,11 +43,17 @@ def files(folder):
 
 
 def slow(seconds):
-    return [word.replace("SECONDS", f"{seconds + index * 1e-6:.6f}") for index, word in enumerate(SLOW_METHODS)]
+    return [
+        word.replace("SECONDS", f"{seconds + index * 1e-6:.6f}") for index, word in enumerate(SLOW_METHODS)
+    ]
 
 
 def check(folder):
-    cases = {"cheap": ["realizations=2000"], "50 ms": [*slow(0.05), "realizations=8"], "2 s": [*slow(2), "realizations=1", "grid.n=[10]"]}
+    cases = {
+        "cheap": ["realizations=2000"],
+        "50 ms": [*slow(0.05), "realizations=8"],
+        "2 s": [*slow(2), "realizations=1", "grid.n=[10]"],
+    }
     for name, overrides in cases.items():
         measure("check.py", f"check {name}", *overrides, cwd=folder)
         print(f"The check of three methods with {name} cells: {(folder / 'check.txt').read_text()} s")
@@ -53,8 +61,13 @@ def check(folder):
 
 def metric(folder):
     words = [*slow(0.05), "realizations=250"]
-    first, second = run(folder, "metric", *words), run(folder, "metric", *words, "+metrics.mse=location.squared")
-    print(f"3,750 cells of 50 ms: {first.seconds:.1f} s; one more metric {second.seconds:.1f} s ({first.seconds / second.seconds:.1f}x)")
+    first, second = (
+        run(folder, "metric", *words),
+        run(folder, "metric", *words, "+metrics.mse=location.squared"),
+    )
+    print(
+        f"3,750 cells of 50 ms: {first.seconds:.1f} s; one more metric {second.seconds:.1f} s ({first.seconds / second.seconds:.1f}x)"
+    )
 
 
 def reuse(folder):
@@ -78,7 +91,15 @@ def pilot(folder):
 def size(folder):
     sizes = []
     for estimates in ("false", "null"):
-        measure("-m", "rbench", "+exp=dl1tucker", "realizations=400", f"estimates={estimates}", "out=size", cwd=folder)
+        measure(
+            "-m",
+            "rbench",
+            "+exp=dl1tucker",
+            "realizations=400",
+            f"estimates={estimates}",
+            "out=size",
+            cwd=folder,
+        )
         sizes.append(sum(path.stat().st_size for path in files(folder / "size")))
         shutil.rmtree(folder / "size")
     print(f"dl1tucker's folder is {sizes[1] / sizes[0]:.2f} times as large as without estimates")

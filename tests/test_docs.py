@@ -58,8 +58,12 @@ def test_links_lead_somewhere(page):
     for target, _, anchor in re.findall(r"\]\(([^):#]+)(#([^)]+))?\)", page.read_text("utf-8")):
         assert (page.parent / target).exists(), target
         if anchor:
-            headings = re.findall(r"^#+ (.*)", (page.parent / target).read_text("utf-8").lower(), re.MULTILINE)
-            assert anchor in [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings], anchor
+            headings = re.findall(
+                r"^#+ (.*)", (page.parent / target).read_text("utf-8").lower(), re.MULTILINE
+            )
+            assert anchor in [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings], (
+                anchor
+            )
 
 
 def test_every_experiment_is_in_the_manual():

@@ -224,7 +224,9 @@ def show_faults(prepared: Prepared, result: Result, display: Display, out: Path 
         if fault.status == Status.NOT_APPLICABLE:
             display.fault(name, f"{name} does not apply{place}: {fault.message}", None)
         elif fault.status == Status.OK:
-            if fault.message.startswith("problem: "):  # it may say what a data reader left out; the report has the others
+            if fault.message.startswith(
+                "problem: "
+            ):  # it may say what a data reader left out; the report has the others
                 display.fault(tuple(frames), fault.message, "yellow")
         else:
             lines = [

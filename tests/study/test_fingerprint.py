@@ -188,7 +188,9 @@ def method(x, norm=Norm.L1, limits=Pair(1.0), after=lambda y: -y):
 """
 
 
-@pytest.mark.parametrize("text", [LASTING, LASTING.replace("    try:", '    """Words."""\n\n    try:  # more')])
+@pytest.mark.parametrize(
+    "text", [LASTING, LASTING.replace("    try:", '    """Words."""\n\n    try:  # more')]
+)
 def test_an_identity_is_the_same_on_every_python_and_in_every_release(tmp_path, monkeypatch, text):
     """Users' stored results are found by this digest, so it must never change."""
     (tmp_path / "lasting.py").write_text(text)
