@@ -2,7 +2,7 @@
 
 A stand-in study returns `dl1tucker`'s own traces at next to no cost, in the batches that 2,000 cores would get. The
 driver's CPU time covers all its threads: the scheduler, TLS, and writing the files. It needs what
-tests/slurm_cluster.py needs, and 3 GB of disk.
+tests/slurm_cluster.py needs, and 5 GB of disk.
 """
 
 import sys
@@ -78,6 +78,14 @@ def intake(study, cell_seconds, folder):
     return (times[-1] - times[0]) / cells[1:].sum()
 
 
+def bare_writing(folder, megabytes):
+    """The MB that a CPU second puts into new files, with nothing else to do."""
+    content, start = np.random.default_rng(0).bytes(10**6), time.process_time()
+    for number in range(megabytes):
+        (folder / str(number)).write_bytes(content)
+    return megabytes / (time.process_time() - start)
+
+
 if __name__ == "__main__":
     if reason := why_unavailable():
         sys.exit(reason)
@@ -87,8 +95,10 @@ if __name__ == "__main__":
         driver_seconds = intake(stand_in(results), cell_seconds, made)
         methods = results.sizes["estimator"]
         size = sum(file.stat().st_size for file in made.rglob("*")) / (methods * REALIZATIONS)
+        bare = bare_writing(real, round(size * methods * REALIZATIONS / 1e6))
     print(
         f"One core makes {1 / (methods * cell_seconds):.0f} realizations a second, of {methods * size / 1e3:.1f} kB."
     )
     print(f"One CPU of the driver takes in and stores {size / driver_seconds / 1e6:.0f} MB a second.")
-    print(f"So it can feed {cell_seconds / driver_seconds:,.0f} cores.")
+    print(f"A bare loop that only writes files reaches {bare:.0f} MB a second.")
+    print(f"So the driver can feed {cell_seconds / driver_seconds:,.0f} cores.")

@@ -107,7 +107,7 @@ def test_banners_several_clusters_and_a_users_variables_do_not_confuse_it(site, 
 
 def test_jobs_end_by_themselves_when_the_driver_is_killed(site, wait_until):
     site.set("hold")
-    run = site.project.start(*WORDS, "cluster.jobs=1", "cluster.cores=1")
+    run = site.project.start(*WORDS, "cluster.jobs=1", "cluster.cores=1", "cluster.interface=lo")
     wait_until(lambda: site.seen()["jobs"])
     run.kill()
     wait_until(lambda: not slurm("squeue", "-h"))
