@@ -57,7 +57,7 @@ labels:
   unresolved: Share of runs short of sources
 figures:
   matrix: {y: nmse, x: snapshots, log: [x, y], caption: Normalised error of the coarray matrix (Figure 4.9).}
-  theory: {y: mse, x: snapshots, log: [x, y], caption: "Simulated and closed-form errors, averaged over the prior."}
+  theory: {y: mse, x: snapshots, log: [x, y], size: [7.16, 3.2], caption: "Simulated and closed-form errors, averaged over the prior."}
   doa:
     y: [rmse, unresolved]
     x: snapshots

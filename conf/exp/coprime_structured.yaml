@@ -45,9 +45,9 @@ labels:
   selection: Selection
   averaging: Averaging
   psr: PSR
-  hpsdt: H-PSD-T, mu = 1.5
-  hpsdt_mu0: H-PSD-T, mu = 0
-  hpsdt_mu3: H-PSD-T, mu = 3
+  hpsdt: H-PSD-T, μ = 1.5
+  hpsdt_mu0: H-PSD-T, μ = 0
+  hpsdt_mu3: H-PSD-T, μ = 3
   structured: Structured
   crlb: CRLB
   snapshots: Snapshots
@@ -68,7 +68,7 @@ figures:
     x: snapshots
     facet: [snr_db, metric]
     methods: [hpsdt_mu0, hpsdt, hpsdt_mu3, structured]
-    caption: The effect of mu on H-PSD-T.
+    caption: The effect of μ on H-PSD-T.
   unresolved: {y: unresolved, x: snapshots, caption: How often MUSIC finds too few sources.}
 claims:
   - {text: The structured estimate has the lowest RMNSE., metric: rmnse, method: structured, below: &rivals [selection, averaging, psr, hpsdt]}

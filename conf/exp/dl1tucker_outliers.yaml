@@ -21,7 +21,7 @@ labels: {dtucker: D-Tucker}
 
 figures:
   mansse: {caption: Subspace error (Figure 2.29).}
-  reliability: {caption: Reliability and frequency of rejection (Figure 2.30).}
+  reliability: {facet: [estimator], caption: Reliability and frequency of rejection (Figure 2.30).}
   time: null
 
 claims:

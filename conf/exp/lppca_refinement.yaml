@@ -34,8 +34,8 @@ realizations: 30
 paper_realizations: 30
 labels:
   procrustes: Procrustes
-  tau_k: Refined, tau = K
-  tau_2k: Refined, tau = 2K
+  tau_k: Refined, τ = K
+  tau_2k: Refined, τ = 2K
   small: D = 3, K = 2
   large: D = 4, K = 3
   iteration: Iteration

@@ -74,7 +74,7 @@ labels:
 figures:
   accuracy: {y: accuracy, x: pixel_probability, caption: Accuracy against the probability of pixel corruption (Figure 2.36).}
   alarms: {kind: heatmap, value: alarms, x: t, y: pixel_probability, caption: Where the alarms fall.}
-  changes: {kind: heatmap, value: changes, x: t, y: pixel_probability, methods: [dl1tucker], caption: The true changes.}
+  changes: {kind: heatmap, value: changes, x: t, y: pixel_probability, methods: [dl1tucker], titles: none, caption: The true changes.}
   scenes:
     kind: image
     value: scenes

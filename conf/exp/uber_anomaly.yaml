@@ -64,6 +64,7 @@ figures:
     lines: [metric]
     methods: [dl1tucker]
     ylabel: Reliability
+    size: [7.16, 2.4]
     caption: Each day's reliability (Figure 2.37).
   flagged: {y: flagged, x: weekday, caption: The share of days below the threshold.}
 

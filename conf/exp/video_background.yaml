@@ -69,7 +69,7 @@ labels:
   shown: Frame
 
 figures:
-  psnr: {y: psnr, x: t, caption: PSNR of the background (Figure 2.33).}
+  psnr: {y: psnr, x: t, size: [7.16, 3.2], caption: PSNR of the background (Figure 2.33).}
   frames: {kind: image, value: frame, methods: [dl1tucker], caption: The frames as every method gets them.}
   backgrounds:
     kind: image

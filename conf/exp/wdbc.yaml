@@ -24,8 +24,8 @@ labels:
   pca_unit_norm: PCA, unit-norm samples
   lppca: Lp-PCA
   accuracy: Accuracy
-  mislabelled: Mislabelled a class
-  train: Training samples a class
+  mislabelled: Mislabelled per class
+  train: Training samples per class
 figures:
   accuracy: {y: accuracy, x: p, caption: Accuracy against p (Figures 3.18 and 3.19).}
 claims:

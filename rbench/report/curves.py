@@ -9,6 +9,7 @@ import xarray as xr
 from rbench.analysis.differences import differences_of
 from rbench.analysis.selection import Absent
 from rbench.analysis.stored import load
+from rbench.report.figure_specs import refuse_x_numbers
 from rbench.report.labels import joined
 from rbench.report.panels import Curve, Facets, Guide, Panel, at, is_numeric, labels_of, product
 from rbench.report.plotter import Labels, Plotter, Point
@@ -29,6 +30,8 @@ class Curves(Plotter):
         self.x = spec.x or self._longest_axis(self.labels)
         self.along = np.array(self.labels[self.x] if self.x else [0])
         self.numeric = len(self.along) > 1 and is_numeric(self.along)
+        if not self.abscissa and not (self.x and is_numeric(self.along)):
+            refuse_x_numbers(spec, f"{self.x!r} has labels" if self.x else "this one has the methods")
         self.order = np.argsort(self.along) if self.numeric else np.arange(len(self.along))
         self.places = self.along[self.order] if self.numeric else self.order
         self.singles = {}

@@ -5,9 +5,9 @@ from contextlib import suppress
 from typing import Any
 
 from rbench.analysis.claim_syntax import parse_claim
-from rbench.analysis.selection import Absent, Vocabulary, positions
+from rbench.analysis.selection import Absent, Vocabulary, is_number, positions
 from rbench.errors import InputError
-from rbench.report.figure_specs import parse_figure
+from rbench.report.figure_specs import FigureSpec, parse_figure, refuse_x_numbers
 from rbench.report.options import about
 from rbench.report.style import parse_style
 from rbench.report.table_specs import parse_table
@@ -28,7 +28,9 @@ def check(info: StudyInfo, coords: Mapping[str, list[Any]]) -> None:
     for name, declaration in info.figures.items():
         if declaration is not None:
             with about(f"figures.{name}"), suppress(Absent):
-                _check_ranges(parse_figure(name, declaration, vocabulary).where, coords)
+                spec = parse_figure(name, declaration, vocabulary)
+                _check_ranges(spec.where, coords)
+                _check_x(spec, info, coords)
     figures = {str(name).lower() for name, declaration in info.figures.items() if declaration is not None}
     for name, declaration in info.tables.items():
         if declaration is not None:
@@ -40,6 +42,18 @@ def check(info: StudyInfo, coords: Mapping[str, list[Any]]) -> None:
     for number, declaration in enumerate(info.claims):
         with about(f"claims[{number}]"), suppress(Absent):
             _check_ranges(parse_claim(declaration, vocabulary).where, coords)
+
+
+def _check_x(spec: FigureSpec, info: StudyInfo, coords: Mapping[str, list[Any]]) -> None:
+    """The values of a metric's own axes are known only later."""
+    if spec.kind not in ("curves", "difference") or spec.x_metric:
+        return
+    numeric = [axis for axis, values in coords.items() if all(map(is_number, values))]
+    metrics = [info.metrics[name] for name in spec.variables if name in info.metrics]
+    if spec.x in coords and spec.x not in numeric:
+        refuse_x_numbers(spec, f"{spec.x!r} has labels")
+    if not numeric and not any(metric.dims or metric.aggregate == "function" for metric in metrics):
+        refuse_x_numbers(spec, "the study has none")
 
 
 def _check_ranges(where: Mapping[str, Any], coords: Mapping[str, list[Any]]) -> None:

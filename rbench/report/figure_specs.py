@@ -35,6 +35,7 @@ INSIDE = {  # as shares of the panel's width and height
     "center left": (0, 0.5),
     "center right": (1, 0.5),
 }
+_FOR_LABELS = "On an axis of labels, choose them with `where` or `methods`, and rename them with `labels`."
 Limits = tuple[float | None, float | None]
 Positions = dict[float, Label | None]  # along an axis, each with its label if it has one
 
@@ -145,8 +146,26 @@ def _check_axes(spec: FigureSpec, vocabulary: Vocabulary) -> None:
     for side, limits in (("x", spec.xlim), ("y", spec.ylim)):
         if limits[0] is not None and limits[0] == limits[1]:
             raise InputError(f"{side}lim needs two different ends.")
+    if spec.kind == "box":
+        refuse_x_numbers(spec, "boxes stand at even steps, each with its label")
     if spec.kind == "difference" and not spec.ratio and spec.db:
         raise InputError("a difference has no value in dB. Add `ratio: true`.")
+
+
+def refuse_x_numbers(spec: FigureSpec, cause: str) -> None:
+    """Raise InputError for the keys that need an x axis of numbers. `cause` says why this one is not."""
+    for key, given in (("xticks", spec.xticks is not None), ("xlim", spec.xlim != (None, None))):
+        if given:
+            raise InputError(f"{key} needs an x axis of numbers, but {cause}. {_FOR_LABELS}")
+
+
+def _x_ticks(value: object, key: str) -> Positions:
+    for at in value if isinstance(value, Mapping) else as_list(value):
+        try:
+            options.number(at, key)
+        except InputError as error:
+            raise InputError(f"{error} {_FOR_LABELS}") from None
+    return _positions(value, key)
 
 
 def _legend(value: object, key: str) -> LegendSpec:
@@ -185,7 +204,8 @@ def _realization(value: object, key: str) -> int:
 _READERS: dict[str, Any] = {  # of the keys that need nothing but their value
     **dict.fromkeys(("methods", "facet", "lines"), names),
     **dict.fromkeys(("xlim", "ylim"), bounds),
-    **dict.fromkeys(("xticks", "yticks", "hlines", "vlines"), _positions),
+    **dict.fromkeys(("yticks", "hlines", "vlines"), _positions),
+    "xticks": _x_ticks,
     **dict.fromkeys(("xlabel", "ylabel", "caption"), parse_label),
     **dict.fromkeys(("ratio", "letters"), options.flag),
     "size": lambda value, key: options.size(value),

@@ -16,7 +16,7 @@ from rbench.report.figure_specs import INSIDE, Positions
 from rbench.report.labels import Label, joined
 from rbench.report.panels import Curve, Panel, Plot
 from rbench.report.scales import Scale, extent, overridden, tick_labels
-from rbench.report.shapes import BOUND, Shape, Tag, reach, shapes_of
+from rbench.report.shapes import BOUND, Shape, Tag, count_overlaps, reach, shapes_of, with_markers_in_turn
 from rbench.report.style import COLUMN_INCHES, PAGE_INCHES, Look, Style
 from rbench.report.typesetting import LEADING, Typesetter, height
 
@@ -101,6 +101,7 @@ class Arranger:
             if legend and legend.place in ("below", "above"):
                 tall += legend.size[1]
         frames = [*map(self._with_tags_apart, self._placed(frames, legend, width, tall))]
+        frames = [replace(one, shapes=with_markers_in_turn(one.shapes, one.y, one.box[3])) for one in frames]
         if self.spec.kind not in ("image", "heatmap") and min(frames[0].box[2:]) < 30:
             notes.append("The panels have too little room. Give the figure a larger `size`.")
         if legend and legend.place == "best":
@@ -123,8 +124,9 @@ class Arranger:
         if 0 < self.plot.across <= (7 if kind == "image" else 5):
             return self.plot.across
         most = {"image": 6, "heatmap": 3}.get(kind, 3 if count <= 9 else 4)
-        if self.asked:  # as many as leave the panels a little wider than high
-            most = max(1, round(math.sqrt(count * self.asked[0] / self.asked[1] / 1.2)))
+        if self.asked:  # as many as leave the most room for panels a little wider than high
+            width, tall = self.asked
+            most = max(range(1, count + 1), key=lambda n: min(width / n / 1.2, tall / math.ceil(count / n)))
         return math.ceil(count / math.ceil(count / most))
 
     def _size(self) -> tuple[float, float]:
@@ -254,6 +256,7 @@ class Arranger:
                 shift = 0.7 * (number - (beside - 1) / 2) / beside if beside > 1 else 0
                 curve = replace(curve, x=curve.x + shift, label=curve.label if panel.xlabel else "")
             options: dict[str, Any] = {"phase": number / len(panel.curves), "width": 0.55 / beside}
+            options["overlaps"] = count_overlaps(curve, panel.curves)
             frame.shapes.extend(
                 shapes_of(
                     curve, self._look(curve), frame.x, frame.y, intervals=self.spec.intervals, **options
@@ -286,7 +289,7 @@ class Arranger:
             return self.style.of_reference(curve.name, curve.variant or 0)
         look = self.style.of_method(curve.name, self.methods, curve.variant)
         if curve.role == "realization":
-            return replace(look, marker="none", linewidth=0.45 * look.linewidth, alpha=0.7 * look.alpha)
+            return replace(look, marker="none", linewidth=0.55 * look.linewidth)
         return look
 
     def _legend(self, frames: list[Frame], width: float) -> Legend | None:

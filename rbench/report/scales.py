@@ -90,7 +90,9 @@ def _multiples(low: float, high: float, factors: Sequence[int]) -> list[float]:
 def tick_labels(values: Sequence[float], *, log: bool = False) -> list[str]:
     """Write round numbers alike: with the same decimals, or as powers of ten if some are far from 1."""
     sizes = [abs(value) for value in values if value]
-    if sizes and (max(sizes) >= (1e5 if log else 1e6) or (min(sizes) if log else max(sizes)) < 1e-3):
+    decades = log and all(math.log10(size).is_integer() for size in sizes)  # their powers are short
+    large = 1e4 if decades else 1e5 if log else 1e6
+    if sizes and (max(sizes) >= large or (min(sizes) if log else max(sizes)) < 1e-3):
         return [_power(value) for value in values]
     if log:
         texts = [f"{value:.10g}" for value in values]

@@ -1,5 +1,6 @@
 """Turns a panel's curves into the lines, areas and strokes that both back ends draw."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -12,6 +13,9 @@ from rbench.report.style import Look
 
 BOUND = "bound"  # the marker of an upper bound: a bar with an arrow down
 _MARKS = 8  # on a line of many points
+_BAND = 0.18  # the opacity of one band
+_ALL_BANDS = 0.3  # and of those that lie over each other. Any darker, they hide the paler lines in grey.
+_COVERED = 0.4  # a marker hides another that is nearer than this share of its size
 
 
 @dataclass(frozen=True)
@@ -51,10 +55,31 @@ def reach(curve: Curve, *, log: bool) -> np.ndarray:
     return np.r_[curve.y, low[drawn], high[drawn], bounds, bounds / 2 if log else bounds - 3]
 
 
+def count_overlaps(curve: Curve, curves: list[Curve]) -> float:
+    """How many bands, its own included, a curve's band meets at an average point."""
+    if curve.band is None:
+        return 1
+    low, high = curve.band
+    bands = [other.band for other in curves if other.band is not None and len(other.x) == len(curve.x)]
+    met = np.sum([(lower <= high) & (low <= upper) for lower, upper in bands], axis=0)
+    return float(met[met > 0].mean()) if met.any() else 1
+
+
 def shapes_of(
-    curve: Curve, look: Look, x: Scale, y: Scale, *, intervals: str | None, phase: float, width: float
+    curve: Curve,
+    look: Look,
+    x: Scale,
+    y: Scale,
+    *,
+    intervals: str | None,
+    phase: float,
+    width: float,
+    overlaps: float,
 ) -> Iterator[Shape]:
-    """`phase`, from 0 to 1, staggers markers so that equal curves do not hide each other. `width` is a box's."""
+    """`phase`, from 0 to 1, staggers markers so that equal curves do not hide each other.
+
+    `width` is a box's, and `overlaps` is what `count_overlaps` gives.
+    """
     xs, ys = x.drawable(curve.x), y.drawable(curve.y)
     ys = np.where(np.isnan(xs), np.nan, ys)
     drawn = ~np.isnan(ys)
@@ -65,9 +90,10 @@ def shapes_of(
         low, high = y.bounded(np.array(curve.band))
         known = drawn & ~np.isnan(low + high)
         alone = known if intervals == "bars" or curve.role == "points" else _isolated(known)
+        opacity = min(_BAND, 1 - (1 - _ALL_BANDS) ** (1 / overlaps))
         for run in _runs(known & ~alone):
             outline = np.r_[xs[run], xs[run][::-1]], np.r_[high[run], low[run][::-1]]
-            yield Shape("area", *outline, replace(stroke, alpha=0.2 * look.alpha))
+            yield Shape("area", *outline, replace(stroke, alpha=opacity * look.alpha))
         if alone.any():
             yield _strokes([xs[alone]] * 2, [low[alone], high[alone]], stroke)
     if curve.role in ("points", "box"):
@@ -80,6 +106,43 @@ def shapes_of(
     bounds = curve.bounds(log=y.log)
     if (bounded := ~np.isnan(bounds + xs)).any():
         yield Shape("line", xs[bounded], bounds[bounded], replace(stroke, marker=BOUND, linestyle="none"))
+
+
+def with_markers_in_turn(shapes: list[Shape], y: Scale, rise: float) -> list[Shape]:
+    """Let lines take turns at the points where their markers would hide each other. `rise` is y's length in points."""
+    lines = {
+        number: shape
+        for number, shape in enumerate(shapes)
+        if shape.kind == "line"
+        and shape.marks is None
+        and "none" not in (shape.look.marker, shape.look.linestyle)
+    }
+    stacks: dict[float, list[tuple[int, int, float]]] = defaultdict(list)  # at each x: line, point and height
+    marks: dict[int, list[int]] = {}
+    for number, line in lines.items():
+        drawn, heights = ~np.isnan(line.y), rise * y.share(line.y)
+        marks[number] = np.flatnonzero(_isolated(drawn)).tolist()  # nothing else shows these
+        for point in np.flatnonzero(drawn & ~_isolated(drawn)).tolist():
+            stacks[line.x[point]].append((number, point, heights[point]))
+    waits = dict.fromkeys(lines, 0)  # how many markers each line has given up since its last one
+    for stack in stacks.values():
+        taken: list[float] = []
+        for number, point, height in sorted(stack, key=lambda entry: -waits[entry[0]]):
+            if any(abs(height - other) < _COVERED * lines[number].look.markersize for other in taken):
+                waits[number] += 1
+            else:
+                waits[number] = 0
+                taken.append(height)
+                marks[number].append(point)
+    for number, line in lines.items():  # with more lines than points, some must share one
+        if not marks[number] and len(points := np.flatnonzero(~np.isnan(line.y))):
+            marks[number] = [int(points[number % len(points)])]
+    return [
+        replace(shape, marks=sorted(marks[number]))
+        if 0 < len(marks.get(number, ())) < np.count_nonzero(~np.isnan(shape.y))
+        else shape
+        for number, shape in enumerate(shapes)
+    ]
 
 
 def _runs(flags: np.ndarray) -> list[slice]:

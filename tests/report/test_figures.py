@@ -114,6 +114,13 @@ def check(written, **declarations):
         ("claims", "{a: 1}", "must be a list"),
         ("claims", "[just text]", r"claims\[0\]: expected keys"),
         ("claims", "[{below: 1}]", "needs a text"),
+        (
+            "figures",
+            "{a: {x: prior, xticks: [0]}}",
+            "xticks needs an x axis of numbers, but 'prior' has labels",
+        ),
+        ("figures", "{a: {x: prior, xticks: [narrow]}}", "not 'narrow'. On an axis of labels, choose"),
+        ("figures", "{a: {kind: box, x: n, xlim: [0, 1]}}", "xlim needs an x axis of numbers, but boxes"),
         ("claims", "[{text: a}]", "exactly one of"),
         ("claims", "[{text: a, belov: 1}]", "Did you mean 'below'"),
         ("claims", "[{text: a, below: 1, tolerance: 1}]", "tolerance goes with"),

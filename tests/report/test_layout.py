@@ -277,3 +277,39 @@ def test_tick_labels_read_back_as_their_values(seed):
             assert float(text.translate(digits)) == pytest.approx(
                 at, rel=1e-8, abs=1e-9 * np.ptp(limits) * (not log)
             )
+
+
+def test_xticks_are_refused_where_the_x_axis_has_labels():
+    data = results({"old": np.ones((2, 5))}, grid={"prior": ["wide", "narrow"]})
+    with pytest.raises(InputError, match="'prior' has labels"):
+        rbench.figure(data, xticks=[0])
+    with pytest.raises(InputError, match="has the methods"):
+        rbench.figure(made().sel(n=10), xticks=[0])
+    assert rbench.figure(made().sel(n=[10]), xticks=N).axes  # an override may leave one value
+
+
+def test_lines_that_coincide_take_turns_with_their_markers():
+    same = np.arange(30.0).reshape(6, 5)
+    values = {"a": same, "b": same, "c": same, "apart": same + 20}
+    drawn = lines(rbench.figure(results(values, grid={"n": [1, 2, 3, 4, 5, 6]})))
+    assert [drawn[name].get_markevery() for name in values] == [[0, 3], [1, 4], [2, 5], None]
+
+
+def test_overlapping_bands_are_paler_than_any_line_in_grey():
+    def grey(colour):
+        return np.dot(matplotlib.colors.to_rgb(colour), [0.3, 0.59, 0.11])
+
+    values = dict.fromkeys("abcdefgh", np.arange(15.0).reshape(3, 5))
+    (axes,) = rbench.figure(results(values | {"apart": values["a"] + 99}, grid={"n": N})).axes
+    *stacked, apart = axes.collections
+    paper = 1
+    for band in stacked:
+        paper += band.get_alpha() * (grey(band.get_facecolor()[0]) - paper)
+    assert len(stacked) == 8 and apart.get_alpha() > 3 * stacked[0].get_alpha()
+    assert paper > max(grey(line.get_color()) for line in axes.lines) + 0.15
+
+
+def test_panels_are_arranged_to_fill_the_size_asked_for():
+    for size, grid in (([7, 3.2], (1, 3)), ([3.5, 7], (3, 1))):
+        figure = rbench.figure(made(methods="abc"), facet="estimator", size=size)
+        assert figure.axes[0].get_gridspec().get_geometry() == grid
