@@ -66,7 +66,8 @@ def metric(folder):
         run(folder, "metric", *words, "+metrics.mse=location.squared"),
     )
     print(
-        f"3,750 cells of 50 ms: {first.seconds:.1f} s; one more metric {second.seconds:.1f} s ({first.seconds / second.seconds:.1f}x)"
+        f"3,750 cells of 50 ms: {first.seconds:.1f} s; "
+        f"one more metric {second.seconds:.1f} s ({first.seconds / second.seconds:.1f}x)"
     )
 
 
@@ -76,7 +77,8 @@ def reuse(folder):
         second = run(folder, f"second{count}", f"realizations={count}", f"reuse=[first{count}]")
         print(
             f"{15 * count:,} cells: computed in {first.seconds:.1f} s, reused in {second.seconds:.1f} s "
-            f"({second.seconds / first.seconds:.2f} of that); driver {first.driver_megabytes:.0f} and {second.driver_megabytes:.0f} MB"
+            f"({second.seconds / first.seconds:.2f} of that); "
+            f"driver {first.driver_megabytes:.0f} and {second.driver_megabytes:.0f} MB"
         )
 
 

@@ -49,10 +49,10 @@ def aggregate(
     Returns
     -------
     xarray.Dataset
-        Over the estimator, the grid's axes and the metric's own: `value`, its standard error `se`, the 95% interval `low`
-        to `high`, the `count` of values, how many cells `failed`, the `share` of realizations that gave a value,
-        how many `warned`, whether the value clearly `misses` a `near` target, and whether a few realizations have
-        `dominated` the spread.
+        Over the estimator, the grid's axes and the metric's own. It has the `value`, its standard error `se`, the
+        95% interval `low` to `high`, the `count` of values, how many cells `failed`, the `share` of realizations
+        that gave a value, how many `warned`, whether the value clearly `misses` a `near` target, and whether a few
+        realizations have `dominated` the spread.
 
     Examples
     --------

@@ -11,7 +11,7 @@ from rbench.api.jobs import Job
 from rbench.engine.clusters.slurm_commands import on_cluster, sbatch
 from rbench.engine.clusters.slurm_scripts import driver_script, with_profile
 from rbench.engine.display import Display
-from rbench.engine.planning import likely_folder
+from rbench.engine.folders import likely_folder
 from rbench.engine.preparation import prepare
 from rbench.errors import InputError, RunError
 from rbench.study.cluster_settings import AllocationSettings, SlurmSettings

@@ -10,7 +10,7 @@ import numpy as np
 
 from rbench import analysis
 from rbench.api.finishing import check_declarations
-from rbench.engine.planning import likely_folder
+from rbench.engine.folders import likely_folder
 from rbench.engine.preparation import catalogs_in, prepare
 from rbench.store.arrays import RESULTS
 from rbench.store.reading import TUNING, open_results

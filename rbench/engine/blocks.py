@@ -17,8 +17,11 @@ _IS_WRITEABLE, _HAS_OBJECTS = attrgetter("flags.writeable"), attrgetter("dtype.h
 class Values:
     """Either `items`, one for each of `rows`, or a `block` with all realizations along its first axes."""
 
-    def __init__(self, rows: Rows, items: list[Any] | None = None, block: Any = None) -> None:
+    def __init__(
+        self, rows: Rows, items: list[Any] | None = None, block: Any = None, *, is_padded: bool = False
+    ) -> None:
         self.rows, self._items, self._block = rows, items, block
+        self.is_padded = is_padded or items is not None  # whether its block may lack some of the realizations
 
     def at(self, rows: Rows) -> Sequence[Any]:
         if self._items is None:
@@ -77,14 +80,22 @@ def as_block(value: Any, size: int, where: str, *, in_record: bool = False) -> A
     if kind is np.ndarray and value.shape[:1] == (size,):
         return np.ascontiguousarray(value)
     if kind is tuple or kind is list:
-        if len(value) == size > 2:  # such as a list comprehension over the block
-            return _stacked(value, where)
+        if (
+            kind is list
+            and len(value) == size
+            and any(np.shape(item)[:1] != (size,) for item in value[:1] if type(item) not in (tuple, dict))
+        ):
+            return _stacked(value, where)  # a comprehension over the block
         return kind([as_block(item, size, where, in_record=in_record) for item in value])
     if kind is dict:
         return {key: as_block(item, size, where, in_record=in_record) for key, item in value.items()}
     if is_record(value):
         return rebuilt(value, partial(as_block, size=size, where=where, in_record=True))
     shape = tuple(value.shape) if isinstance(getattr(value, "shape", None), tuple) else ()
+    if hasattr(value, "columns"):
+        raise InputError(
+            f"{where} is declared vectorized, and returned a table. Return a dict of its columns."
+        )
     if shape[:1] == (size,):
         return value if np.ma.isMaskedArray(value) else np.ascontiguousarray(value)
     if value is None or (in_record and not shape):
@@ -108,7 +119,9 @@ def _stacked(items: Sequence[Any], where: str, *, in_record: bool = False) -> An
         if is_record(first):
             fields = iter(zip(*(_fields(item) for item in items), strict=True))
             return rebuilt(first, lambda _: _stacked(next(fields), where, in_record=True))
-        if not (stacked := np.array(items, order="C")).dtype.hasobject:
+        if any(isinstance(item, np.ndarray) and hasattr(item, "mask") for item in items):
+            return np.ma.stack(items)
+        if not hasattr(first, "columns") and not (stacked := np.array(items, order="C")).dtype.hasobject:
             return stacked
         if in_record:  # such as the dtype that one of SciPy's results remembers
             return first

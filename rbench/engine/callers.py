@@ -21,7 +21,7 @@ from rbench.errors import InputError, NotApplicable
 from rbench.overhead import OVERHEAD
 from rbench.study.calls import Call
 from rbench.study.grid import Grid, representatives
-from rbench.study.seeds import Stream
+from rbench.study.seeds import Stream, global_states
 
 _CAUGHT = (Exception, SystemExit)
 _MAX_SEEDED_AT_ONCE = 2**15
@@ -187,7 +187,9 @@ class Vectorized(Caller):
         if request.batch.trial and blocks and request.size > 1:
             block = isolate(block)
             self._test_independence(request, blocks, block)
-        return Answer(Values(rows, block=block), seconds / request.size, errors)
+        return Answer(
+            Values(rows, block=block, is_padded=_is_padded(request)), seconds / request.size, errors
+        )
 
     def _call(self, request: Request, blocks: list[Any]) -> tuple[Any, float]:
         cells, index, count = request.batch.cells, request.first // request.size, len(request.arguments)
@@ -235,23 +237,44 @@ class Vectorized(Caller):
 
     def _test_independence(self, request: Request, blocks: list[Any], expected: Any) -> None:
         """Replace some rows by copies of another. The results of the rest must stay as they are."""
-        warnings, rows = dict(self._watch.warnings), np.arange(request.size)
+        warnings, rows, position = (
+            dict(self._watch.warnings),
+            np.arange(request.size),
+            self._position(request),
+        )
+        shifts = False  # whether the data decide how many random numbers it draws
 
         def changes(sources: np.ndarray) -> set[str]:
+            nonlocal shifts
             with suppress(*_CAUGHT):
                 found = request.accept(self._call(request, _taken(blocks, sources))[0])
+                shifts |= self._position(request) != position
                 before, after = _taken([expected, found], sources == rows)
                 return differing(witness(before), witness(after), _ROUND_OFF)
             return set()
 
         dependent = changes(np.where(rows % 2, 0, rows)) | changes(np.where(rows % 2, rows, 1))
-        if dependent and dependent - changes(rows):  # not merely a time, or random without a seed
+        # What differs anyway is a time, or random without a seed.
+        if dependent and dependent - changes(rows) and (not shifts or _is_padded(request)):
+            cause = (
+                "How many random numbers it draws depends on the data. Vectorize all that comes before it too."
+                if shifts
+                else "Look for a `mean()`, `std()` or the like without `axis=`, or for a loop that goes on until all "
+                "have converged."
+            )
             raise InputError(
                 f"{self.call.where} is declared vectorized, but its result for one realization depends on the "
-                "others in the block. Look for a `mean()`, `std()` or the like without `axis=`, or for a loop "
-                "that goes on until all have converged."
+                f"others in the block. {cause}"
             )
         self._watch.warnings = warnings
+
+    def _position(self, request: Request) -> Any:
+        """How far the latest call has gone in its random streams."""
+        return self._stream.position(), request.seeded and global_states()
+
+
+def _is_padded(request: Request) -> bool:
+    return any(each.is_padded for each in (*request.arguments, *request.supplied.values()))
 
 
 def without(rows: Rows, errors: list[tuple[Rows, BaseException]]) -> Rows:

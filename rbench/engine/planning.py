@@ -1,9 +1,7 @@
 """Everything before the first write: choose the folder, check what is stored, and try what is missing."""
 
 import copy
-import itertools
 import shutil
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -12,22 +10,22 @@ import numpy as np
 from rich.filesize import decimal
 
 from rbench.engine.batches import Batch, Series
-from rbench.engine.checking import WITNESSED, Checker, witnessed_cells
+from rbench.engine.checking import Checker
 from rbench.engine.conditions import current_versions, note_conditions
-from rbench.engine.continuing import Continuation, OtherStudy, continue_from, same_study
+from rbench.engine.continuing import Continuation
+from rbench.engine.folders import Claim, open_folder
+from rbench.engine.observing import WITNESSED, witnessed_cells
 from rbench.engine.preparation import Prepared
 from rbench.engine.references import reference_curves
 from rbench.engine.reusing import reusable
 from rbench.engine.trial import trial
 from rbench.errors import InputError
-from rbench.store.arrays import RESULTS, bytes_needed
-from rbench.store.catalog import Catalog, empty_catalog
-from rbench.store.cells import Estimate, Result
+from rbench.store.arrays import bytes_needed
+from rbench.store.catalog import Catalog
+from rbench.store.cells import Cells, Estimate, Result
 from rbench.store.estimates import Estimates
-from rbench.store.layout import read_catalog
 from rbench.store.matching import Match
 from rbench.store.progress import Progress, Tally
-from rbench.store.records import check_unclaimed
 from rbench.store.reuse import make_room_for
 from rbench.store.writer import make_room
 from rbench.study.inputs import setting_paths
@@ -77,23 +75,8 @@ class Plan:
         """Add what a worker needs besides the cells."""
         cells, prepared = batch.cells, self.prepared
         estimates: dict[Series, dict[int, Estimate]] = {}
-        for method, (name, extent) in enumerate(
-            zip(prepared.bound.methods, self.estimate_extents, strict=True)
-        ):
-            if cells.start < extent:
-                points, record = (
-                    cells.points[cells.methods == method],
-                    self.catalog.methods[self.catalog.rows[method]],
-                )
-                keys = prepared.identities.estimate_keys(name)[points].tolist()
-                found: dict[int, dict[int, Estimate]] = {key: {} for key in keys}
-                for key, realization, estimate in Estimates(self.out).read(
-                    record, found, cells.start, cells.stop
-                ):
-                    found[key][realization] = estimate
-                estimates |= {
-                    (method, point): found[key] for point, key in zip(points.tolist(), keys, strict=True)
-                }
+        for method, extent in enumerate(self.estimate_extents):
+            estimates |= self._stored_estimates(method, cells) if cells.start < extent else {}
         return replace(
             batch,
             timeout=prepared.options.timeout,
@@ -102,6 +85,17 @@ class Plan:
             estimates=estimates,
             keep_estimates=prepared.options.estimates,
         )
+
+    def _stored_estimates(self, method: int, cells: Cells) -> dict[Series, dict[int, Estimate]]:
+        record, points = (
+            self.catalog.methods[self.catalog.rows[method]],
+            cells.points[cells.methods == method],
+        )
+        keys = self.prepared.identities.estimate_keys(record.name)[points].tolist()
+        found: dict[int, dict[int, Estimate]] = {key: {} for key in keys}
+        for key, realization, estimate in Estimates(self.out).read(record, found, cells.start, cells.stop):
+            found[key][realization] = estimate
+        return {(method, point): found[key] for point, key in zip(points.tolist(), keys, strict=True)}
 
     def bytes_needed(self, samples: list[Result]) -> tuple[int, int]:
         """For the values and for the estimates, whose sizes are taken from `samples`."""
@@ -124,18 +118,8 @@ class Plan:
             )
 
 
-def likely_folder(prepared: Prepared) -> Path:
-    """The results folder, as far as that can be told without computing. Refuse an `out` that is not the study's."""
-    if out := prepared.options.out:
-        try:
-            same_study(prepared, out, stored) if (stored := read_catalog(out)) else check_unclaimed(out)
-        except OtherStudy as difference:
-            raise _refusal(difference) from None
-    return out or next(iter(_candidates(prepared)), None) or _new_folder(prepared)
-
-
-def make_plan(prepared: Prepared, claim: Callable[[Path], list[str]], sure: int | None = None) -> Plan:
-    """`claim` is called before a folder is read. The first `sure` realizations will be needed whatever happens."""
+def make_plan(prepared: Prepared, claim: Claim, sure: int | None = None) -> Plan:
+    """The first `sure` realizations will be needed whatever happens."""
     while True:
         written = set(prepared.inputs.written)
         plan = _plan(prepared, claim, sure or prepared.bound.realizations)
@@ -147,9 +131,9 @@ def make_plan(prepared: Prepared, claim: Callable[[Path], list[str]], sure: int 
             return plan
 
 
-def _plan(prepared: Prepared, claim: Callable[[Path], list[str]], sure: int) -> Plan:
+def _plan(prepared: Prepared, claim: Claim, sure: int) -> Plan:
     bound, identities, checker = prepared.bound, prepared.identities, Checker(prepared)
-    out, stored, own = _open_folder(prepared, checker, claim)
+    out, stored, own = open_folder(prepared, checker, claim)
     matches, notes = reusable(prepared, checker, out, own)
     catalog = copy.deepcopy(own.catalog)  # the matches go on reading the arrays by their present names
     rows = [
@@ -176,73 +160,10 @@ def _plan(prepared: Prepared, claim: Callable[[Path], list[str]], sure: int) -> 
     plan.reasons += warnings
     for result in plan.trial:
         make_room(catalog, result)
-    for result in checker.results:
+    for result in checker.observer.results:
         note_conditions(prepared, catalog, result, is_stored=False)
     catalog.references = reference_curves(bound, catalog.own_labels)
     return plan
-
-
-def _open_folder(
-    prepared: Prepared, checker: Checker, claim: Callable[[Path], list[str]]
-) -> tuple[Path, Catalog | None, Continuation]:
-    out, reasons = prepared.options.out, list[str]()
-    for folder in [likely_folder(prepared)] if out else _candidates(prepared):
-        if (folder / RESULTS).exists():
-            damage = claim(folder)
-            try:
-                if stored := read_catalog(folder):
-                    own = continue_from(prepared, checker, folder, stored)
-                    own.reasons[:0] = damage
-                    return folder, stored, own
-            except OtherStudy as difference:
-                if out:
-                    raise _refusal(difference) from None
-                reasons = reasons or [f"This starts a new folder beside {folder.name}: {difference}."]
-    for folder, catalog in [] if out or reasons else list(prepared.neighbours.items())[:1]:
-        try:
-            same_study(prepared, folder, catalog)
-        except OtherStudy as difference:
-            reasons = [f"This starts a new folder beside {folder.name}: {difference}."]
-    catalog = empty_catalog(prepared.identities.problem, prepared.bound)
-    catalog.choose_grid(prepared.bound)
-    rows, slots = (
-        [None for _ in functions] for functions in (prepared.bound.methods, prepared.bound.outputs)
-    )
-    return out or _new_folder(prepared), None, Continuation(catalog, rows, slots, reasons=reasons)  # type: ignore[arg-type]
-
-
-def _candidates(prepared: Prepared) -> list[Path]:
-    """The default folders that may hold this study. With `keep=[problem]`, its code may differ from theirs."""
-    identity, found = prepared.identities.problem.identity, []
-    for folder, catalog in prepared.neighbours.items():
-        old = catalog.problem.identity
-        if old.id == identity.id or (
-            (catalog.format1 or "problem" in prepared.options.keep)
-            and not identity.settings().changes_from(old.settings())
-        ):
-            try:
-                same_study(prepared, folder, catalog)
-                found.append(folder)
-            except OtherStudy:
-                continue
-    return sorted(found, key=lambda folder: prepared.neighbours[folder].problem.identity.id != identity.id)
-
-
-def _new_folder(prepared: Prepared) -> Path:
-    stem = prepared.identities.problem.identity.id[:12]
-    folders = (
-        prepared.storage / (f"{stem}-{number}" if number > 1 else stem) for number in itertools.count(1)
-    )
-    folder = next(folder for folder in folders if folder not in prepared.neighbours)
-    if not read_catalog(folder):  # which says why a store that is there cannot be read
-        check_unclaimed(folder)
-    return folder
-
-
-def _refusal(difference: OtherStudy) -> InputError:
-    return InputError(
-        f"`out` holds a different study: {difference}. Choose another `out`, or leave it unset."
-    )
 
 
 def _data_notes(prepared: Prepared) -> list[str]:

@@ -4,8 +4,10 @@ A function is recognized only where that is certain: by its bytecode on the same
 folder's bundle, or as one of rbench's or a library's own. The check of stored cells follows all the same.
 """
 
+import itertools
 import re
 import sys
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -26,6 +28,7 @@ from rbench.study.typed import map_leaves
 
 _ADDRESS = re.compile(" at 0x[0-9a-fA-F]+")
 _UNKNOWN_KEY = 1
+_OWN_KEYS = ("seed", "axes", "oracle", "coords", "finite", "block")
 
 
 def recognize(prepared: Prepared, folder: Path, catalog: Catalog) -> None:
@@ -34,40 +37,57 @@ def recognize(prepared: Prepared, folder: Path, catalog: Catalog) -> None:
         return
     if "syntax" not in evidence:
         evidence["syntax"] = [_syntax(text) for text in format1.bundled_sources(folder).values()]
-    identities, kept = prepared.identities, prepared.options.keep
-    sections: list[tuple[dict[str, Identified], list[Any]]] = [
-        ({"problem": identities.problem}, [catalog.problem])
-    ]
-    sections += [(identities.methods, catalog.methods), (identities.outputs, catalog.outputs)]
-    for functions, versions in sections:
-        for name, function in functions.items():
-            old = [version for version in versions if is_unrecognized(catalog, version)]
-            old.sort(
-                key=lambda version: (
-                    version.name != name,
-                    version.identity.id not in evidence["bundled"],
-                    -version.serial,
-                )
-            )
-            old = [version for version in old if version.name == name or version.name not in functions]
-            found = [version for version in old if _is_same(prepared, folder, evidence, function, version)]
-            for version in (found or [version for version in old if version.name == name in kept])[:1]:
-                version.identity, version.draws_by_name = function.identity, "rng" in function.call.supplied
-                version.reads = prepared.inputs.reads(function.files)
-                is_method = versions is catalog.methods
-                version.axes = sorted(
-                    function.call.axes | (identities.problem.call.axes if is_method else set())
-                )
-        if is_unrecognized(catalog, catalog.problem):
-            return
-    for functions, versions in sections[1:]:
-        for name, function in functions.items():
-            keys = identities.estimate_keys(name) if versions is catalog.methods else function.keys
-            for version in versions:
-                if version.serial < evidence["serials"] and version.identity.id == function.identity.id:
-                    known = catalog.keys(version)[catalog.positions()]
-                    is_same = _same_values(prepared, catalog, version.axes) | (name in kept)
-                    catalog.add_keys(version, np.where(known, known, np.where(is_same, keys, _UNKNOWN_KEY)))
+    identities = prepared.identities
+    _adopt(prepared, folder, catalog, {"problem": identities.problem}, [catalog.problem])
+    if catalog.problem.identity.id != identities.problem.identity.id:
+        return
+    _adopt(prepared, folder, catalog, identities.methods, catalog.methods)
+    _adopt(prepared, folder, catalog, identities.outputs, catalog.outputs)
+    for name, function in identities.methods.items():
+        axes = sorted(prepared.bound.method_axes(name))
+        _add_keys(prepared, catalog, catalog.methods, function, identities.estimate_keys(name), axes)
+    for function in identities.outputs.values():
+        _add_keys(prepared, catalog, catalog.outputs, function, function.keys, sorted(function.call.axes))
+
+
+def _adopt(
+    prepared: Prepared,
+    folder: Path,
+    catalog: Catalog,
+    functions: dict[str, Identified],
+    versions: Sequence[Version],
+) -> None:
+    """A version may have another name, if the study no longer uses that."""
+    evidence: Any = catalog.format1
+    for name, function in functions.items():
+        old = [each for each in versions if each.name == name or each.name not in functions]
+        old = [each for each in old if is_unrecognized(catalog, each)]
+        old.sort(
+            key=lambda each: (each.name != name, each.identity.id not in evidence["bundled"], -each.serial)
+        )
+        same = (each for each in old if _is_same(prepared, folder, evidence, function, each))
+        kept = (each for each in old if each.name == name and name in prepared.options.keep)
+        if version := next(itertools.chain(same, kept), None):
+            version.identity, version.draws_by_name = function.identity, "rng" in function.call.supplied
+            version.reads = prepared.inputs.reads(function.files)
+
+
+def _add_keys(
+    prepared: Prepared,
+    catalog: Catalog,
+    versions: Sequence[Version],
+    function: Identified,
+    keys: np.ndarray,
+    axes: list[str],
+) -> None:
+    """Cells whose labels may have stood for other values get a key that matches nothing."""
+    evidence: Any = catalog.format1
+    for version in versions:
+        if version.serial < evidence["serials"] and version.identity.id == function.identity.id:
+            version.axes = version.axes if version.keys else axes
+            is_same = _same_values(prepared, catalog, axes) | (version.name in prepared.options.keep)
+            known = catalog.keys(version)[catalog.positions()]
+            catalog.add_keys(version, np.where(known, known, np.where(is_same, keys, _UNKNOWN_KEY)))
 
 
 def is_unrecognized(catalog: Catalog, version: Version) -> bool:
@@ -78,56 +98,55 @@ def is_unrecognized(catalog: Catalog, version: Version) -> bool:
 def _is_same(
     prepared: Prepared, folder: Path, evidence: dict[str, Any], function: Identified, version: Version
 ) -> bool:
-    call, inputs, old = function.call, prepared.inputs, version.identity.parts
+    call, old, parts = function.call, version.identity.parts, function.identity.parts
     syntax = evidence["syntax"] if version.identity.id in evidence["bundled"] else []
     code = Fingerprint(call.function)
-    is_same_bytecode = old["the function"][0] == code.root and _code_parts(old) == code.parts
-    if not (
-        is_same_bytecode
-        or (
-            _is_same_target(old["the function"][1], call)
-            and _is_same_source(function.code, code, old, syntax)
+    is_same_code = (old["the function"][0] == code.root and _code_parts(old) == code.parts) or (
+        _is_same_target(old["the function"][1], call) and _is_same_source(function.code, code, old, syntax)
+    )
+    opened = evidence.get("reads", {}).get(version.identity.id, {})
+    return (
+        is_same_code
+        and all(old.get(name, [""])[0] == parts[name][0] for name in _OWN_KEYS if name in parts)
+        and _has_same_settings(prepared, call, old, syntax)
+        and _names_same_files(prepared, function, old)
+        and all(
+            _is_unchanged(prepared, (folder / path).resolve(), content) for path, content in opened.items()
         )
-    ):
-        return False
+    )
+
+
+def _has_same_settings(prepared: Prepared, call: Call, old: dict[str, list[str]], syntax: list[Any]) -> bool:
     settings = {
         name: value
         for name, value in call.settings.items()
         if name not in call.defaults or Fingerprint(value).digest != Fingerprint(call.defaults[name]).digest
     }
-    if {f"setting {name}" for name in settings} != {name for name in old if name.startswith("setting ")}:
-        return False
-    for name, value in settings.items():
+
+    def is_same(name: str, value: Any) -> bool:
         stored, shown = old[f"setting {name}"]
-        if stored != Fingerprint(inputs.located(name, value)).digest:
-            lasting = LastingFingerprint(value) if name not in call.columns else None
-            is_code = lasting is not None and (lasting.definitions or lasting.versions)
-            if _ADDRESS.sub("", shown) != _ADDRESS.sub("", brief(value)) or (
-                lasting is not None and not is_code
-            ):
-                return False
-            if lasting is not None and not _is_same_source(lasting, Fingerprint(value), {}, syntax):
-                return False
-    extras = {
-        name: part
-        for name, part in function.identity.parts.items()
-        if name in ("seed", "axes", "oracle", "coords", "finite", "block")
-    }
+        if stored == Fingerprint(prepared.inputs.located(name, value)).digest:
+            return True
+        # The digest of a function, or of a reference to the grid, is not what it was even if the setting is.
+        if _ADDRESS.sub("", shown) != _ADDRESS.sub("", brief(value)):
+            return False
+        if name in call.columns:
+            return True
+        code = LastingFingerprint(value)
+        return bool(code.definitions or code.versions) and _is_same_source(
+            code, Fingerprint(value), {}, syntax
+        )
+
+    names = {name.removeprefix("setting ") for name in old if name.startswith("setting ")}
+    return names == settings.keys() and all(itertools.starmap(is_same, settings.items()))
+
+
+def _names_same_files(prepared: Prepared, function: Identified, old: dict[str, list[str]]) -> bool:
     files: dict[str, list[str]] = {}
     for path in sorted(function.files):
-        if f"the file {path.name}" in old:
-            files[f"the file {path.name}"] = [
-                digest(files.get(f"the file {path.name}"), inputs.digest_of(path)),
-                "",
-            ]
-    opened = evidence.get("reads", {}).get(version.identity.id, {})
-    return (
-        all(old.get(name, [""])[0] == part[0] for name, part in extras.items())
-        and files == {name: part for name, part in old.items() if name.startswith("the file ")}
-        and all(
-            _is_unchanged(prepared, (folder / path).resolve(), content) for path, content in opened.items()
-        )
-    )
+        if (name := f"the file {path.name}") in old:
+            files[name] = [digest(files.get(name), prepared.inputs.digest_of(path)), ""]
+    return files == {name: part for name, part in old.items() if name.startswith("the file ")}
 
 
 def _code_parts(parts: dict[str, list[str]]) -> dict[str, str]:

@@ -1,6 +1,9 @@
 """Find the cells that a study lacks in its other rows and in other folders, and check them."""
 
 import copy
+import itertools
+import math
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -17,51 +20,152 @@ from rbench.store.catalog import Catalog
 from rbench.store.chunks import Damaged
 from rbench.store.estimates import Estimates
 from rbench.store.layout import read_catalog
-from rbench.store.matching import Match, Source, find_matches
+from rbench.store.matching import Link, Match, Source, find_matches
+from rbench.study.grid import representatives
 
 
 def reusable(
     prepared: Prepared, checker: Checker, out: Path, own: Continuation
 ) -> tuple[list[Match], list[str]]:
     """Return the matches to copy, and what is taken and left, in words."""
-    named = {folder: catalog for path in prepared.options.reuse for folder, catalog in _folders(path).items()}
-    searched = {
-        folder: catalog for path in prepared.options.searched for folder, catalog in catalogs_in(path).items()
-    }
-    others = {
-        folder: catalog
-        for folder, catalog in (named | prepared.neighbours | searched).items()
-        if folder.resolve() != out.resolve()
-    }
-    ours, catalog = Source(out, own.catalog), own.catalog
-    # How many realizations each (method, output) has at each point, with those that earlier matches bring.
-    have = np.zeros((len(own.rows), len(own.slots), prepared.bound.grid.size), int)
-    for method, row in enumerate(own.rows):
-        for output, slot in enumerate(own.slots):
+    named, searched = dict[Path, Catalog](), dict(prepared.neighbours)
+    for path in prepared.options.reuse:
+        named |= _folders(path)
+    for path in prepared.options.searched:
+        searched |= catalogs_in(path)
+    search = _Search(prepared, checker, Source(out, own.catalog), own)
+    notes = search.take_own()
+    for folder, catalog in (named | searched).items():
+        if folder.resolve() != out.resolve():
+            try:
+                notes += search.take_from(_source(prepared, folder, catalog), is_named=folder in named)
+            except Damaged as error:
+                notes.append(f"Nothing is taken from {_shown(folder)}: {error}")
+    return search.taken, notes
+
+
+class _Search:
+    def __init__(self, prepared: Prepared, checker: Checker, ours: Source, own: Continuation) -> None:
+        self._prepared, self._checker, self._own = prepared, checker, own
+        bound, self._identities = prepared.bound, prepared.identities
+        self._methods, self._outputs = list(bound.methods), list(bound.outputs)
+        self._caps = np.array(
+            [min(each.count or math.inf, bound.realizations) for each in bound.outputs.values()]
+        )
+        self.taken: list[Match] = []
+        # How many realizations each (method, output, point) has, with those of the matches taken so far.
+        self._have = np.zeros((len(own.rows), len(own.slots), bound.grid.size), int)
+        for (method, row), (output, slot) in itertools.product(enumerate(own.rows), enumerate(own.slots)):
             if row is not None and slot is not None:
-                have[method, output] = ours.done(row, slot)[0, catalog.positions()]
-    taken, notes = [], []
-    for folder, stored in {out: catalog, **others}.items():
-        try:
-            source = ours if folder == out else _source(prepared, folder, stored)
-            offers = own.matches if folder == out else list(find_matches(source, prepared.identities))
-            matches, left = _accepted(prepared, checker, source, offers, have, own if folder == out else None)
-            counts = [_count(prepared, match, have) for match in matches]
-        except Damaged as error:
-            notes.append(f"Nothing is taken from {_shown(folder)}: {error}")
-            continue
-        taken += matches
-        if names := dict.fromkeys(
-            _method(prepared, m) for m, count in zip(matches, counts, strict=True) if count
+                self._have[method, output] = ours.done(row, slot)[0, own.catalog.positions()]
+
+    def take_own(self) -> list[str]:
+        offers = []
+        for match in self._own.matches:
+            if self._is_continued(match):
+                # These have been checked. Along an axis that a method ignores, new labels get copies of its cells.
+                current = [link for link in match.links if link.slot == self._own.slots[link.output]]
+                others = [link for link in match.links if link.slot != self._own.slots[link.output]]
+                for copies in self._needed(replace(match, links=current, with_failures=True)):
+                    self._take(copies)
+                match = replace(match, links=others)
+            offers.append(match)
+        return self._take_all(self._accepted(offers, left=[]), "other versions in this folder")
+
+    def take_from(self, source: Source, *, is_named: bool) -> list[str]:
+        offers, left = list(find_matches(source, self._identities)), list[str]()
+        notes = self._take_all(self._accepted(offers, left), _shown(source.folder))
+        left += _unmatched(self._prepared, source, offers) if is_named else []
+        return notes + [f"Left in {_shown(source.folder)}: {why}." for why in dict.fromkeys(left)]
+
+    def _is_continued(self, match: Match) -> bool:
+        return match.source.catalog is self._own.catalog and self._own.rows[match.method] == match.row
+
+    def _accepted(self, offers: list[Match], left: list[str]) -> list[Match]:
+        """What the offers have that is needed and passes the check. `left` gains the reasons against the rest."""
+        candidates = [
+            unchanged
+            for match in offers
+            if self._prepared.is_asked_for(self._methods[match.method])
+            for needed in self._needed(match)
+            for unchanged in self._with_same_files(needed, left)
+        ]
+        findings = self._checker.check(candidates) if candidates else []
+        if any(finding.data for finding in findings):
+            left.append("everything, as the problem's data differ")
+            return []
+        accepted: list[Match] = []
+        for match, finding in zip(candidates, findings, strict=True):
+            name = self._methods[match.method]
+            is_random = finding.unrepeatable or any(
+                where == f"methods.{name}" for where, _ in self._prepared.seeded
+            )
+            if finding.estimates:
+                left.append(f"{name}, as a sample of its results differs")
+            elif is_random and match.record.name != name:
+                left.append(f"{match.record.name}, as its random numbers are not those of {name}")
+            else:
+                differing = [self._outputs[match.links[index].output] for index in finding.links]
+                left += [f"{output}, as a sample of its values differs" for output in differing]
+                links = [link for index, link in enumerate(match.links) if index not in finding.links]
+                accepted += self._needed(replace(match, links=links))
+                if any((match.counts(link, failures=True) > match.counts(link)).any() for link in links):
+                    left.append(f"the failed cells of {name}, which are tried again")
+        return accepted
+
+    def _with_same_files(self, match: Match, left: list[str]) -> Iterator[Match]:
+        """The match, less whatever has read a file that is different here."""
+        catalog, identities, name = match.source.catalog, self._identities, self._methods[match.method]
+        for version, function in (
+            (catalog.problem, identities.problem),
+            (match.record, identities.methods[name]),
         ):
-            where = "other versions in this folder" if folder == out else _shown(folder)
-            notes.append(f"Reused: {sum(counts):,} cells of {', '.join(names)}, from {where}.")
-        if names := dict.fromkeys(_method(prepared, match) for match in matches if not match.links):
-            notes.append(f"Reused: the stored estimates of {', '.join(names)}, from {_shown(folder)}.")
-        if folder in named:
-            left += _unmatched(prepared, source, offers)
-        notes += [f"Left in {_shown(folder)}: {why}." for why in dict.fromkeys(left) if folder != out]
-    return taken, notes
+            if file := changed_file(self._prepared, version, function):
+                left.append(f"{name}, as the file {file} has changed")
+                return
+        functions = list(identities.outputs.values())
+        links = [
+            link
+            for link in match.links
+            if not changed_file(self._prepared, catalog.outputs[link.slot], functions[link.output])
+        ]
+        yield from self._needed(replace(match, links=links))
+
+    def _needed(self, match: Match) -> Iterator[Match]:
+        """The match at those grid points where it has more than the study, if there are any."""
+        links, wanted = [], np.zeros(len(match.positions), bool)
+        for link in match.links:
+            if (is_more := self._gain(match, link) > 0).any():
+                links.append(replace(link, positions=np.where(is_more, link.positions, -1)))
+                wanted |= is_more
+        if self._prepared.options.estimates is not False and not self._is_continued(match):
+            estimates = np.minimum(self._caps, Estimates(match.source.folder).extent(match.record))
+            wanted |= (self._have[match.method] < estimates[:, None]).any(axis=0) & (match.positions >= 0)
+        if wanted.any():
+            yield replace(match, positions=np.where(wanted, match.positions, -1), links=links)
+
+    def _gain(self, match: Match, link: Link) -> np.ndarray:
+        offered = np.minimum(match.counts(link, failures=match.with_failures), self._caps[link.output])
+        return np.maximum(offered - self._have[match.method, link.output], 0)
+
+    def _take(self, match: Match) -> int:
+        """Return how many cells it brings, without the copies along the axes that its method ignores."""
+        self.taken.append(match)
+        most = np.zeros(len(match.positions), int)
+        for link in match.links:
+            most = np.maximum(most, gain := self._gain(match, link))
+            self._have[match.method, link.output] += gain
+        bound = self._prepared.bound
+        series = representatives(bound.grid.sizes, bound.cell_axes(self._methods[match.method]))
+        return int(most[np.unique(series)].sum())
+
+    def _take_all(self, matches: list[Match], place: str) -> list[str]:
+        cells = Counter[str]()
+        for match in matches:
+            cells[self._methods[match.method]] += self._take(match)
+        notes = [f"Reused: {cells.total():,} cells of {', '.join(+cells)}, from {place}."] * bool(+cells)
+        names = ", ".join(dict.fromkeys(self._methods[match.method] for match in matches if not match.links))
+        return notes + [f"Reused: the stored estimates of {names}, from {place}."] * bool(names)
 
 
 def _folders(path: Path) -> dict[Path, Catalog]:
@@ -78,116 +182,6 @@ def _source(prepared: Prepared, folder: Path, catalog: Catalog) -> Source:
         catalog.choose_grid(prepared.bound)
         recognize(prepared, folder, catalog)
     return Source(folder, catalog)
-
-
-def _accepted(
-    prepared: Prepared,
-    checker: Checker,
-    source: Source,
-    offers: list[Match],
-    have: np.ndarray,
-    own: Continuation | None,
-) -> tuple[list[Match], list[str]]:
-    """The offers that bring anything new and pass the check, cut down to that; and why the others are left."""
-    identities, catalog, left = prepared.identities, source.catalog, []
-    outputs, candidates, copies = list(identities.outputs.values()), [], list[Match]()
-    for match in offers:
-        name = _method(prepared, match)
-        if own and own.rows[match.method] == match.row:
-            # It has been checked. Along an axis that the method ignores, new labels get copies of its cells.
-            links = [link for link in match.links if link.slot == own.slots[link.output]]
-            copies += _needed(
-                prepared, replace(match, links=links, with_failures=True), have, estimates=False
-            )
-            match = replace(
-                match, links=[link for link in match.links if all(link is not other for other in links)]
-            )
-        links = [
-            link
-            for link in match.links
-            if not changed_file(prepared, catalog.outputs[link.slot], outputs[link.output])
-        ]
-        is_other_row = not own or own.rows[match.method] != match.row
-        for needed in _needed(prepared, replace(match, links=links), have, estimates=is_other_row):
-            pairs = (catalog.problem, identities.problem), (match.record, identities.methods[name])
-            if file := next(filter(None, (changed_file(prepared, *pair) for pair in pairs)), None):
-                left.append(f"{name}, as the file {file} has changed")
-            elif prepared.is_asked_for(name):
-                candidates.append(needed)
-    accepted: list[Match] = []
-    findings = checker.check(candidates) if candidates else []
-    if any(finding.data for finding in findings):
-        return copies, ["everything, as the problem's data differ"]
-    users = {where for where, _ in prepared.seeded}
-    for match, finding in zip(candidates, findings, strict=True):
-        name = _method(prepared, match)
-        if finding.estimates:
-            left.append(f"{name}, as a sample of its results differs")
-        elif match.record.name != name and (finding.unrepeatable or f"methods.{name}" in users):
-            left.append(f"{match.record.name}, as its random numbers are not those of {name}")
-        else:
-            left += [
-                f"{list(identities.outputs)[match.links[i].output]}, as a sample of its values differs"
-                for i in finding.links
-            ]
-            match.links = [link for index, link in enumerate(match.links) if index not in finding.links]
-            accepted += _needed(
-                prepared, match, have, estimates=not own or own.rows[match.method] != match.row
-            )
-            if any(
-                (np.subtract(*source.done(match.row, link.slot))[link.positions[link.positions >= 0]]).any()
-                for link in match.links
-            ):
-                left.append(f"the failed cells of {name}, which are tried again")
-    return copies + accepted, left
-
-
-def _needed(prepared: Prepared, match: Match, have: np.ndarray, *, estimates: bool) -> Iterator[Match]:
-    """The match at those grid points where it has more than the study, if there are any."""
-    links, wanted = [], np.zeros(len(match.positions), bool)
-    caps = np.array(
-        [
-            min(output.count or 2**62, prepared.bound.realizations)
-            for output in prepared.bound.outputs.values()
-        ]
-    )
-    for link in match.links:
-        is_more = (
-            np.minimum(_offered(match, link.slot, link.positions), caps[link.output])
-            > have[match.method, link.output]
-        )
-        if is_more.any():
-            links.append(replace(link, positions=np.where(is_more, link.positions, -1)))
-            wanted |= is_more
-    if estimates and prepared.options.estimates is not False:
-        extent = Estimates(match.source.folder).extent(match.record)
-        wanted |= (have[match.method] < np.minimum(caps, extent)[:, None]).any(axis=0) & (
-            match.positions >= 0
-        )
-    if wanted.any():
-        yield replace(match, positions=np.where(wanted, match.positions, -1), links=links)
-
-
-def _offered(match: Match, slot: int, positions: np.ndarray) -> np.ndarray:
-    return np.where(
-        positions >= 0, match.source.done(match.row, slot)[0 if match.with_failures else 1, positions], 0
-    )
-
-
-def _count(prepared: Prepared, match: Match, have: np.ndarray) -> int:
-    """Add a match to `have`, and return the cells that it brings, without the copies along ignored axes."""
-    bound, gained = prepared.bound, np.zeros(len(match.positions), int)
-    for link in match.links:
-        more = (
-            np.minimum(_offered(match, link.slot, link.positions), bound.realizations)
-            - have[match.method, link.output]
-        )
-        have[match.method, link.output] += np.maximum(more, 0)
-        gained = np.maximum(gained, more)
-    keys = prepared.identities.estimate_keys(_method(prepared, match)) + sum(
-        f.keys for f in prepared.identities.outputs.values()
-    )
-    return 0 if match.with_failures else int(gained[np.unique(keys, return_index=True)[1]].sum())
 
 
 def _unmatched(prepared: Prepared, source: Source, offers: list[Match]) -> Iterator[str]:
@@ -212,10 +206,6 @@ def _unmatched(prepared: Prepared, source: Source, offers: list[Match]) -> Itera
                 yield f"{version.name}, as its random numbers go by its name"
             else:
                 yield f"{version.name}, as this study does not have it"
-
-
-def _method(prepared: Prepared, match: Match) -> str:
-    return list(prepared.bound.methods)[match.method]
 
 
 def _shown(folder: Path) -> str:

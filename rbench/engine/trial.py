@@ -8,7 +8,8 @@ import numpy as np
 
 from rbench import system
 from rbench.engine.batches import Batch
-from rbench.engine.checking import differences, observations
+from rbench.engine.checking import ROUND_OFF
+from rbench.engine.observing import differences, observations
 from rbench.store.cells import Cells, Result
 from rbench.study.grid import Label
 
@@ -75,11 +76,8 @@ def _unrepeatable(plan: Plan, first: Result) -> list[str]:
     differing = set()
     for again in plan.prepared.compute(plan.equip(Batch(cells))):
         for cell, new in observations(again, labels):
-            if (
-                cell in before
-                and differences(replace(before[cell], data=None, estimate=None), replace(new, data={}))
-                - timings
-            ):
+            old = replace(before.get(cell, new), data=None, estimate=None)
+            if differences(old, replace(new, data={}), ROUND_OFF) - timings:
                 differing.add(cell[0])
     names = ", ".join(name for method, name in enumerate(bound.methods) if method in differing)
     return [

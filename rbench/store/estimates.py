@@ -33,7 +33,11 @@ def pack(estimate: Any) -> bytes:
         if kind is dict:
             return ["dict", *([outline(key), outline(item)] for key, item in value.items())]
         if kind in (float, complex, np.ndarray) or isinstance(value, np.generic):
-            array = np.asarray(value)
+            if kind is np.ndarray and not value.flags.writeable and not value.flags.forc:
+                raise TypeError(
+                    "a read-only view"
+                )  # a metric gets its strides, which can decide the last bit
+            array = np.array(value, order="K")
             if array.dtype.kind in "biufcUSmM":
                 order = sorted(range(array.ndim), key=lambda axis: -abs(array.strides[axis]))
                 buffers.append(array.transpose(order).tobytes())

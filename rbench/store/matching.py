@@ -72,6 +72,11 @@ class Match:
     def extent(self) -> int:
         return self.source.extents.get(self.row, 0)
 
+    def counts(self, link: Link, *, failures: bool = False) -> np.ndarray:
+        """How many realizations it has at each of the study's grid points."""
+        done = self.source.done(self.row, link.slot)[0 if failures else 1]
+        return np.where(link.positions >= 0, done[link.positions], 0)
+
     def outcomes(self, link: Link, points: np.ndarray, start: int, stop: int) -> np.ndarray:
         """The stored outcomes at some of the study's grid points."""
         positions, outcomes = link.positions[points], np.zeros((len(points), stop - start), np.uint8)

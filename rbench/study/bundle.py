@@ -34,6 +34,7 @@ from rbench.study.binding import BoundStudy
 from rbench.study.bytecode import resolved
 from rbench.study.fingerprint import Fingerprint, LastingFingerprint
 from rbench.study.model import Study
+from rbench.study.objects import stencil_parts
 from rbench.study.origin import is_built_in, is_library_path, is_user_module
 from rbench.study.seeds import GLOBAL_INDEX, global_generator
 from rbench.study.source import source_text
@@ -138,6 +139,8 @@ class _Pickler(cloudpickle.Pickler):
             return operator.getitem, ([imported], 0)
         if type(value) is _CACHED and (value.__module__ == "__main__" or "<" in value.__qualname__):
             return _cached, (value.__wrapped__, value.cache_parameters())  # no worker could import it
+        if parts := stencil_parts(value):
+            return _stencil, parts
         if isinstance(value, FunctionType):
             try:
                 value.__annotations__  # noqa: B018
@@ -148,6 +151,10 @@ class _Pickler(cloudpickle.Pickler):
 
 def _cached(function: Any, parameters: dict[str, Any]) -> Any:
     return functools.lru_cache(**parameters)(function)
+
+
+def _stencil(function: Any, mode: str, options: dict[str, Any]) -> Any:
+    return importlib.import_module("numba").stencil(mode, **options)(function)
 
 
 def _constant_digest(value: Any, pickled: bytes | None) -> str:

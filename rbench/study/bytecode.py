@@ -86,7 +86,7 @@ def _uses(code: CodeType, scope: dict[str, Any], local: dict[str, Any]) -> Itera
             else:
                 imported = value
         elif operation in ("LOAD_GLOBAL", "LOAD_NAME"):
-            if argument in scope and not argument.startswith("__"):
+            if argument in scope and not (argument.startswith("__") and argument.endswith("__")):
                 use = Use(scope.get("__name__"), argument, resolved(scope[argument]))
             elif argument in ("globals", "eval", "exec"):
                 names = [name for name in scope if not name.startswith("_")]

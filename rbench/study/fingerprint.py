@@ -234,24 +234,25 @@ class LastingFingerprint(Fingerprint):
 
     def _members(self, kind: type) -> Iterator[tuple[str, Any]]:
         """What Python writes for a dataclass, named tuple or enumeration differs between its versions."""
-        if generated := dataclasses.is_dataclass(kind):
-            yield (
-                "",
-                [
-                    [
-                        each
-                        for each in (field.name, field.default, field.default_factory)
-                        if each is not dataclasses.MISSING
-                    ]
-                    for field in dataclasses.fields(kind)
-                ],
-            )
-        elif generated := isinstance(kind, enum.EnumType):
+        generated: tuple[str, ...] = ()
+        if dataclasses.is_dataclass(kind):
+            fields = [
+                (field.name, field.default, field.default_factory) for field in dataclasses.fields(kind)
+            ]
+            yield "", [[each for each in field if each is not dataclasses.MISSING] for field in fields]
+        elif isinstance(kind, enum.EnumType):
+            generated = tuple(name for name in vars(kind) if name.startswith("_") and name.endswith("_"))
             yield "", {name: member.value for name, member in cast(Any, kind).__members__.items()}
-        elif generated := issubclass(kind, tuple) and hasattr(kind, "_fields"):
+        elif issubclass(kind, tuple) and hasattr(kind, "_fields"):
+            generated = "_fields", "_field_defaults", "_make", "_replace", "_asdict"
             yield "", (kind._fields, getattr(kind, "_field_defaults", None))
-        for name, value in super()._members(kind):
-            if not (generated and name.startswith("_")) or _is_written_in(kind, value):
+        if is_user_module(type(kind).__module__):
+            yield " metaclass", type(kind)
+        for name, value in vars(kind).items():
+            is_special = name in generated or name.startswith(("__", "_abc_"))
+            if not name.startswith("__annotate") and (
+                not is_special or name == "__call__" or _is_handwritten(value)
+            ):
                 yield name, value
 
     def _token(self, value: Any) -> str:
@@ -263,6 +264,12 @@ class LastingFingerprint(Fingerprint):
                 scale = 10 ** np.floor(np.log10(abs(sums[0]) or 1))
                 return f"{value.dtype}{value.shape}{scale}{(np.round(sums / scale, digits) + 0).tolist()}"
         value = resolved(value)
+        if isinstance(value, str | PurePath):
+            text = super()._token(value)
+            if is_user_module(type(value).__module__):  # such as a StrEnum, which may have methods
+                return f"{self._token(type(value))} {text}"
+            # A path is the same on every system, and wherever its project is.
+            return _beside(self._module, value) or (value.as_posix() if isinstance(value, PurePath) else text)
         if isinstance(value, ModuleType) and is_built_in(value.__name__):
             return value.__name__
         if callable(value) and isinstance(module := getattr(value, "__module__", None), str):
@@ -282,10 +289,15 @@ class LastingFingerprint(Fingerprint):
         return (isinstance(value, CodeType) and syntax(value)) or steps
 
 
-def _is_written_in(kind: type, member: Any) -> bool:
-    function = getattr(member, "__func__", member)
-    code = getattr(wrapped(function) or function, "__code__", None)
-    return code is not None and code.co_qualname.startswith(f"{kind.__qualname__}.") and bool(syntax(code))
+def _is_handwritten(member: Any) -> bool:
+    while (
+        inner := wrapped(member) or getattr(member, "__func__", None) or getattr(member, "func", None)
+    ) is not None:
+        member = inner
+    if not isinstance(member, FunctionType) or member.__code__.co_qualname.startswith("__create_fn__"):
+        return False
+    module = member.__globals__.get("__name__", "__main__")
+    return not module.startswith("namedtuple_") and is_user_module(module)
 
 
 def _beside(module: str, value: Any) -> str | None:
@@ -296,5 +308,5 @@ def _beside(module: str, value: Any) -> str | None:
         and isinstance(value, str | PurePath)
         and PurePath(value).is_relative_to(PurePath(file).parent.parent)
     ):
-        return os.path.relpath(value, file)
+        return os.path.relpath(value, file).replace(os.sep, "/")
     return None

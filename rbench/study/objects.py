@@ -55,14 +55,20 @@ def decorator_options(wrapper: Any) -> list[Any]:
     return [*options, dict(vars(wrapper).get("registry", {}))]
 
 
+def stencil_parts(value: Any) -> tuple[Any, str, dict[str, Any]] | None:
+    """The function, mode and options of a `numba.stencil`, which pickle cannot save."""
+    is_stencil = type(value).__module__.startswith("numba.stencils")
+    return (value.kernel_ir.func_id.func, value.mode, value.options) if is_stencil else None
+
+
 def state(value: Any, library_version: Callable[[str], str]) -> Any:
     """What pickle would save of an object, less what differs from process to process."""
     if isinstance(value, ctypes.CDLL):
         return os.path.basename(value._name or "")  # noqa: PTH119
     if type(value).__module__.startswith(("cffi", "_cffi_backend")):
         return None
-    if type(value).__module__.startswith("numba.stencils"):
-        return value.kernel_ir.func_id.func, value.mode, value.options
+    if parts := stencil_parts(value):
+        return parts
     if callable(value) and hasattr(value, "__name__") and not is_user_module(type(value).__module__):
         owner = getattr(value, "__self__", None)  # a function written in C, or np.vectorize
         home = (getattr(value, "__module__", None) or "builtins").partition(".")[0]

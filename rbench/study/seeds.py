@@ -46,6 +46,9 @@ class Stream:
             sequence.index, sequence.built, state[:], spare[0] = index, None, states[index - first], 0
             yield self._generator
 
+    def position(self) -> bytes:
+        return bytes(self._state)
+
     def seed_globals(self, realization: int, which: Collection[str]) -> None:
         """Seed the global generators named in `which`, independently of this stream's own."""
         key = hashlib.sha256(repr((self._seed, realization, self._key)).encode()).digest()

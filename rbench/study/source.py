@@ -74,6 +74,8 @@ def _bound_names(statement: ast.AST) -> Iterator[str]:
             yield statement.asname or statement.name.partition(".")[0]
     elif isinstance(statement, ast.Name) and isinstance(statement.ctx, ast.Store):
         yield statement.id
+    elif isinstance(statement, ast.Attribute | ast.Subscript) and isinstance(statement.ctx, ast.Store):
+        yield from (node.id for node in ast.walk(statement.value) if isinstance(node, ast.Name))
     else:
         for child in ast.iter_child_nodes(statement):
             yield from _bound_names(child)
@@ -83,7 +85,7 @@ def _outline(node: Any) -> Any:
     """Empty fields are left out, so that a field which a later Python adds changes nothing."""
     if isinstance(node, list):
         return [_outline(item) for item in node if not _is_comment(item)]
-    if isinstance(node, ast.Constant):
+    if isinstance(node, ast.Constant | ast.MatchSingleton):
         return repr(node.value)
     if isinstance(node, ast.AnnAssign) and node.value:
         node = ast.Assign([node.target], node.value)

@@ -209,3 +209,29 @@ def test_events_stop_each_method_at_the_same_place_whatever_was_stored(run, proj
         assert 60 <= (drawn(count)[:, 0] > level).sum() == stopped.error.sel(estimator=name).sum() < 120
     run(methods, realizations=20000)
     xr.testing.assert_equal(run(methods, realizations=20000, events=60), stopped)
+
+
+def test_masks_survive_stacking_and_a_tuple_as_long_as_the_block_stays_a_tuple(run, project):
+    def masked(rng):
+        return np.ma.masked_less(rng.normal(size=9), -0.5), 0.0
+
+    results = run({"mean": mean}, problem=masked, vectorized=["mean"])
+    np.testing.assert_array_equal(results.error[0], [abs(masked(generator(r))[0].mean()) for r in range(40)])
+
+    def triple(rng, block):
+        return tuple(np.full(block, float(index)) for index in range(3)), np.zeros(block)
+
+    results = run(
+        {"last": lambda data: data[2]}, problem=triple, vectorized=["problem"], block=3, out="triple"
+    )
+    assert (results.error == 2).all()
+
+
+def test_a_method_whose_draws_depend_on_the_data_needs_whole_blocks(run):
+    methods = {"bootstrap": lambda x, rng: rng.poisson(5 * abs(x)).mean(axis=1)}
+    with pytest.raises(rbench.InputError, match="How many random numbers it draws"):
+        run(methods, problem=singles, vectorized=["bootstrap"])
+    first = run(methods, realizations=5)
+    xr.testing.assert_equal(run(methods).isel(realization=slice(5)), first)
+    with pytest.raises(rbench.InputError, match="without `axis=`"):
+        run({"pooled": lambda x, rng: rng.random(len(x)) + x.mean()})

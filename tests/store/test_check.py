@@ -194,3 +194,32 @@ def test_code_without_a_file_is_recognized_and_shown(project):
     ]
     assert "0 cells to compute, 100 stored" in outputs[1].stdout
     assert "return 1 / int(x > -1)" in (project.out / "failures.jsonl").read_text()
+
+
+def test_a_grid_that_shares_no_point_with_the_stored_one_is_checked_all_the_same(project, monkeypatch):
+    project.append("toy.py", f"def fit(data): return {GAIN}")
+    for gain in (1, 2):
+        monkeypatch.setenv("GAIN", str(gain))
+        project.run("methods.median._target_=toy.fit", f"grid.n=[{gain}]")
+    stored = rbench.load(project.out).rmse
+    assert stored.sel(estimator="mean").notnull().all() and stored.sel(estimator="median", n=1).isnull().all()
+
+
+ORDINARY = {
+    "a factorization": "Q = np.linalg.qr(np.cos(np.arange(9e4).reshape(300, -1) ** 2))[0]\ndef fit(x): return Q[0, 0]",
+    "a C library": "import ctypes\nC = ctypes.CDLL(None)\ndef fit(x): return C.abs(-1)",
+    "a stencil": "import numba\n@numba.stencil\ndef step(a): return a[1] - a[0]\ndef fit(x): return step(x)[0]",
+    "type checking": "import typing\nif typing.TYPE_CHECKING: from absent import Row\ndef fit(x: Row): return x[0]",
+    "a lazy import": "lazy from statistics import fmean\ndef fit(x): return fmean(x)",
+}
+
+
+@pytest.mark.parametrize("kind", ORDINARY)
+def test_ordinary_code_runs_and_is_not_run_again(project, kind):
+    if kind == "a lazy import" and sys.version_info < (3, 15):
+        pytest.skip("lazy imports need Python 3.15")
+    project.append("toy.py", ORDINARY[kind])
+    first = project.run("methods.median._target_=toy.fit", realizations=3)
+    assert (first.status == 1).all() and same_times(
+        first, project.run("methods.median._target_=toy.fit", realizations=4)
+    )

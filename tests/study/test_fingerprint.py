@@ -199,3 +199,50 @@ def test_an_identity_is_the_same_on_every_python_and_in_every_release(tmp_path, 
         assert LastingFingerprint(importlib.import_module("lasting").method).digest == "7d090f74cba26a7b"
     finally:
         del sys.modules["lasting"]
+
+
+CLASSES = """
+import dataclasses, enum, functools, pathlib, typing
+
+__gain = 1
+
+class Meta(type):
+    def level(cls): return 2
+
+class Mode(enum.StrEnum):
+    FAST = "fast"
+    def _steps(self): return 3
+
+class Pair(typing.NamedTuple):
+    low: float
+    def __abs__(self): return 4
+
+@dataclasses.dataclass
+class Filter(metaclass=Meta):
+    _CLIP = 5
+    @property
+    def _width(self): return 6
+    @functools.cache
+    def __call__(self): return 7
+
+def fit(x, mode=Mode.FAST, files={"table": pathlib.Path(__file__).parent / "table.txt"}):
+    match x:
+        case None: return Filter(), Pair(0.0), __gain
+"""
+
+
+def test_private_and_special_members_count_and_the_project_s_place_does_not(tmp_path, monkeypatch):
+    def identity(folder, text):
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "classes.py").write_text(text)
+        monkeypatch.syspath_prepend(tmp_path / folder)
+        try:
+            return LastingFingerprint(importlib.import_module("classes").fit).digest
+        finally:
+            del sys.modules["classes"]
+
+    edits = [CLASSES.replace(f" {number}\n", " 9\n") for number in range(1, 8)] + [
+        CLASSES.replace("None", "False")
+    ]
+    assert len({identity(str(index), text) for index, text in enumerate([CLASSES, *edits])}) == 9
+    assert identity("here", CLASSES) == identity("there", CLASSES)
