@@ -136,8 +136,19 @@ class _Sample:
         # Where the estimate cannot be seen to be the same, the method takes the blame for a value.
         witnesses = [self._stored[cell].estimate for cell, found in self._found.items() if found & values]
         estimates = "estimate" in kinds or any(witness is None or OPAQUE in witness for witness in witnesses)
-        links = frozenset(index for _, index in values if not estimates)
+        links = frozenset(index for _, index in values if not estimates) | self._unlabelled()
         return Finding("data" in kinds, estimates, links, bool(self._volatile))
+
+    def _unlabelled(self) -> set[int]:
+        """The links whose values were stored by position, as format 1 did, and now come with labels."""
+        outputs = self._match.source.catalog.outputs
+        return {
+            index
+            for index, link in enumerate(self._match.links)
+            if link.output in self._observer.labelled
+            and outputs[link.slot].shape
+            and not outputs[link.slot].labelled
+        }
 
     def _choose(self, seconds: float, thorough: bool) -> list[Cell]:
         """Go round the grid points, taking those cells first that have a witness."""
@@ -190,9 +201,9 @@ class _Sample:
 
     def _now(self, cell: Cell, attempt: Attempt) -> Observation:
         seen = self._observer.get(cell, attempt)
-        by_link = Observation(seen.data, seen.estimate)
+        by_link, unlabelled = Observation(seen.data, seen.estimate), self._unlabelled()
         for index, link in enumerate(self._match.links):
-            if link.output in seen.outcomes and link.output not in self._timings:
+            if link.output in seen.outcomes and link.output not in self._timings and index not in unlabelled:
                 by_link.outcomes[index] = seen.outcomes[link.output]
                 if link.output in seen.values:
                     by_link.values[index] = seen.values[link.output]

@@ -50,6 +50,7 @@ class Observer:
         self._counts = np.array([output.count or math.inf for output in bound.outputs.values()])
         self.seen: dict[tuple[Cell, Attempt], Observation] = {}
         self.labels: dict[str, list[Label]] = {}  # of the values that bring their own
+        self.labelled: set[int] = set()  # the outputs that do
         self.results: list[Result] = []
         self.seconds = 0.0
         self.careful = False  # other cells of a block may crash or hang
@@ -77,6 +78,7 @@ class Observer:
         )
         for result in self._prepared.compute(batch):
             self.results.append(result)
+            self.labelled |= {output for output, _, _ in result.labelled}
             self.seconds += result.busy_seconds
             for (method, point, realization), seen in observations(result, self.labels):
                 self.seen[(DATA_ONLY if data_only else method, point, realization), attempt] = seen

@@ -12,6 +12,7 @@ import io
 import linecache
 import marshal
 import operator
+import os
 import pickle
 import sys
 import tempfile
@@ -31,10 +32,10 @@ import rbench
 from rbench import system
 from rbench.errors import InputError, RunError
 from rbench.study.binding import BoundStudy
-from rbench.study.bytecode import resolved
+from rbench.study.bytecode import Library, resolved
 from rbench.study.fingerprint import Fingerprint, LastingFingerprint
 from rbench.study.model import Study
-from rbench.study.objects import stencil_parts
+from rbench.study.objects import let_stencils_pickle
 from rbench.study.origin import is_built_in, is_library_path, is_user_module
 from rbench.study.seeds import GLOBAL_INDEX, global_generator
 from rbench.study.source import source_text
@@ -133,14 +134,18 @@ class _Pickler(cloudpickle.Pickler):
         # A frozen SciPy distribution, or `from numpy.random import randn`, must keep using the global generator.
         if id(value) in GLOBAL_INDEX:
             return global_generator, (GLOBAL_INDEX[id(value)],)
+        if value is os.environ:
+            return getattr, (os, "environ")
         if isinstance(value, CodeType):  # cloudpickle may drop the file's name, and tracebacks their lines
             return marshal.loads, (marshal.dumps(value),)
         if (imported := resolved(value)) is not value:
-            return operator.getitem, ([imported], 0)
+            return (
+                (_NotInstalled, (imported.name,))
+                if isinstance(imported, Library)
+                else (operator.getitem, ([imported], 0))
+            )
         if type(value) is _CACHED and (value.__module__ == "__main__" or "<" in value.__qualname__):
             return _cached, (value.__wrapped__, value.cache_parameters())  # no worker could import it
-        if parts := stencil_parts(value):
-            return _stencil, parts
         if isinstance(value, FunctionType):
             try:
                 value.__annotations__  # noqa: B018
@@ -149,12 +154,21 @@ class _Pickler(cloudpickle.Pickler):
         return super().reducer_override(value)
 
 
+@dataclass(frozen=True)
+class _NotInstalled:
+    """Stands for a `lazy import` that fails, in a function that travels by value."""
+
+    _name: str
+
+    def __call__(self, *_: Any, **__: Any) -> Any:
+        raise ModuleNotFoundError(f"No module named {self._name!r}")
+
+    def __getattr__(self, name: str) -> Any:
+        return object.__getattribute__(self, name) if name.startswith("_") else self()
+
+
 def _cached(function: Any, parameters: dict[str, Any]) -> Any:
     return functools.lru_cache(**parameters)(function)
-
-
-def _stencil(function: Any, mode: str, options: dict[str, Any]) -> Any:
-    return importlib.import_module("numba").stencil(mode, **options)(function)
 
 
 def _constant_digest(value: Any, pickled: bytes | None) -> str:
@@ -167,6 +181,7 @@ def _remember_lines(file: str, text: str) -> None:
 
 
 def _dumps(value: Any) -> bytes:
+    let_stencils_pickle()
     buffer = io.BytesIO()
     _Pickler(buffer).dump(value)
     return buffer.getvalue()

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
 from types import CodeType, FunctionType, ModuleType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from rbench.study.origin import is_built_in, is_user_module
 
@@ -103,8 +103,13 @@ def _uses(code: CodeType, scope: dict[str, Any], local: dict[str, Any]) -> Itera
 
 
 def resolved(value: Any) -> Any:
-    """Carry out a `lazy import` that nothing has used yet."""
-    return value.resolve() if isinstance(value, getattr(types, "LazyImportType", ())) else value  # type: ignore[union-attr]
+    """Carry out a `lazy import` that nothing has used yet. If it fails, that is for the code that uses it to meet."""
+    if isinstance(value, getattr(types, "LazyImportType", ())):
+        try:
+            return cast(Any, value).resolve()
+        except ImportError as error:
+            return Library(error.name or "")
+    return value
 
 
 class Library(NamedTuple):

@@ -112,7 +112,7 @@ class Fingerprint:
         if module is None:
             return token
         self.modules.add(module)
-        if isinstance(value, FunctionType | ModuleType | type) or wrapped(value) is not None:
+        if isinstance(value, FunctionType | ModuleType | type | Library) or wrapped(value) is not None:
             return token
         self.constants[module, name] = value
         self.parts[name] = digest(self.parts.get(name), _beside(module, value) or token)
@@ -192,6 +192,8 @@ class Fingerprint:
             texts = value.__fingerprint__()
             self.parts |= {name: digest(self.parts.get(name), text) for name, text in texts.items()}
             return sorted(texts)
+        if value is os.environ:  # the check of stored cells sees the variables that matter
+            return "environment"
         if id(value) in GLOBAL_INDEX:
             return "global generator"  # seeded for each call
         if isinstance(value, _GENERATORS):
@@ -302,11 +304,11 @@ def _is_handwritten(member: Any) -> bool:
 
 def _beside(module: str, value: Any) -> str | None:
     """A constant such as `Path(__file__).parent / "data"`, seen from its module, so that a project can move."""
-    file = getattr(sys.modules.get(module), "__file__", None)
+    file = PurePath(getattr(sys.modules.get(module), "__file__", None) or "")
     if (
-        file
-        and isinstance(value, str | PurePath)
-        and PurePath(value).is_relative_to(PurePath(file).parent.parent)
+        isinstance(value, str | PurePath)
+        and file.is_absolute()
+        and PurePath(value).is_relative_to(file.parent.parent)
     ):
         return os.path.relpath(value, file).replace(os.sep, "/")
     return None

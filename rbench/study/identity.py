@@ -19,6 +19,8 @@ from rbench.study.grid import representatives
 from rbench.study.inputs import Inputs, literal_files
 from rbench.study.typed import map_leaves
 
+_ADDRESSES_AND_FOLDERS = re.compile(r""" at 0x[0-9a-fA-F]+|[^'"]*[/\\]""")
+
 
 @dataclass(frozen=True)
 class Identity:
@@ -30,7 +32,7 @@ class Identity:
 
     def settings(self) -> Identity:
         """Its settings, seed and axes alone, as they are shown."""
-        shown = {name: re.sub(" at 0x[0-9a-fA-F]+", "", part[1]) for name, part in self.parts.items()}
+        shown = {name: _ADDRESSES_AND_FOLDERS.sub("", part[1]) for name, part in self.parts.items()}
         return Identity("", {name: [text] * 2 for name, text in shown.items() if not name.startswith("the ")})
 
     def changes_from(self, old: Identity) -> str:

@@ -1,7 +1,9 @@
 """What libraries' objects consist of, for their fingerprints. This is where their private names are read."""
 
+import copyreg
 import ctypes
 import gc
+import importlib
 import os
 import sys
 from collections.abc import Callable
@@ -55,10 +57,18 @@ def decorator_options(wrapper: Any) -> list[Any]:
     return [*options, dict(vars(wrapper).get("registry", {}))]
 
 
-def stencil_parts(value: Any) -> tuple[Any, str, dict[str, Any]] | None:
-    """The function, mode and options of a `numba.stencil`, which pickle cannot save."""
-    is_stencil = type(value).__module__.startswith("numba.stencils")
-    return (value.kernel_ir.func_id.func, value.mode, value.options) if is_stencil else None
+def let_stencils_pickle() -> None:
+    """This is registered for all picklers, as numba has its own for the functions that call a `numba.stencil`."""
+    if stencils := sys.modules.get("numba.stencils.stencil"):
+        copyreg.pickle(stencils.StencilFunc, lambda stencil: (_stencil, _stencil_parts(stencil)))
+
+
+def _stencil_parts(stencil: Any) -> tuple[Any, str, dict[str, Any]]:
+    return stencil.kernel_ir.func_id.func, stencil.mode, stencil.options
+
+
+def _stencil(function: Any, mode: str, options: dict[str, Any]) -> Any:
+    return importlib.import_module("numba").stencil(mode, **options)(function)
 
 
 def state(value: Any, library_version: Callable[[str], str]) -> Any:
@@ -67,8 +77,8 @@ def state(value: Any, library_version: Callable[[str], str]) -> Any:
         return os.path.basename(value._name or "")  # noqa: PTH119
     if type(value).__module__.startswith(("cffi", "_cffi_backend")):
         return None
-    if parts := stencil_parts(value):
-        return parts
+    if type(value).__module__.startswith("numba.stencils"):
+        return _stencil_parts(value)
     if callable(value) and hasattr(value, "__name__") and not is_user_module(type(value).__module__):
         owner = getattr(value, "__self__", None)  # a function written in C, or np.vectorize
         home = (getattr(value, "__module__", None) or "builtins").partition(".")[0]

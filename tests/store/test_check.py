@@ -210,16 +210,36 @@ ORDINARY = {
     "a C library": "import ctypes\nC = ctypes.CDLL(None)\ndef fit(x): return C.abs(-1)",
     "a stencil": "import numba\n@numba.stencil\ndef step(a): return a[1] - a[0]\ndef fit(x): return step(x)[0]",
     "type checking": "import typing\nif typing.TYPE_CHECKING: from absent import Row\ndef fit(x: Row): return x[0]",
+    "a compiled stencil": "from numba import *\n@stencil\ndef s(a): return a[1]\n@njit\ndef fit(x): return s(x)[0]",
+    "a lazy import that fails": "lazy import absent\ndef fit(x): return x[0] if len(x) else absent.mean(x)",
+    "the environment": "from os import environ\ndef fit(x): return len(environ.get('ABSENT', ''))",
     "a lazy import": "lazy from statistics import fmean\ndef fit(x): return fmean(x)",
 }
 
 
 @pytest.mark.parametrize("kind", ORDINARY)
-def test_ordinary_code_runs_and_is_not_run_again(project, kind):
-    if kind == "a lazy import" and sys.version_info < (3, 15):
+def test_ordinary_code_runs_and_is_not_run_again(project, monkeypatch, kind):
+    if "lazy" in kind and sys.version_info < (3, 15):
         pytest.skip("lazy imports need Python 3.15")
     project.append("toy.py", ORDINARY[kind])
     first = project.run("methods.median._target_=toy.fit", realizations=3)
+    monkeypatch.setenv("UNRELATED", "1")
     assert (first.status == 1).all() and same_times(
         first, project.run("methods.median._target_=toy.fit", realizations=4)
     )
+
+
+def test_values_stored_by_position_are_not_mixed_with_those_that_bring_labels(project, monkeypatch):
+    project.append(
+        "toy.py",
+        """
+        import os, pandas
+        def terms(estimate, truth):
+            values = pandas.Series({"a": 1, "b": 2})[:: 1 if estimate > -1 else -1]
+            return values if "LABELS" in os.environ else values.to_numpy()
+        """,
+    )
+    project.run("+metrics.terms={_target_: toy.terms, dims: [term]}", realizations=100)
+    monkeypatch.setenv("LABELS", "")
+    results = project.run("+metrics.terms={_target_: toy.terms, dims: [term]}", realizations=100)
+    assert (results.terms.sel(term="a") == 1).all() and rbench.load(project.out).sizes["estimator"] == 2
