@@ -12,6 +12,7 @@ from pathlib import Path
 
 from benchmarks.commands import ONE_THREAD, measure
 
+MOST_REALIZATIONS = 20_000_000
 EXAMPLES = Path(__file__).parents[1] / "examples"
 STUDIES = {
     "mimo": """
@@ -146,7 +147,7 @@ for point in itertools.product(*study.GRID.values()):
 
 
 def compare(folder, name, seconds):
-    """Return the script's usage and rbench's, and the number of cells, at a count that takes the script `seconds`."""
+    """At a count that takes the script `seconds`: its usage, rbench's, the cells, and what one more costs rbench."""
     study = {}
     exec(STUDIES[name], study)
     is_vectorized = "block" in study["problem"].__code__.co_varnames
@@ -162,31 +163,29 @@ def compare(folder, name, seconds):
     def script(count):
         return measure("script.py", name, count, cwd=folder, env=environment)
 
-    pilot = 300_000 if is_vectorized else 10_000
-    each = (script(pilot).cpu_seconds - script(0).cpu_seconds) / pilot
-    count = min(max(round(seconds / each, -3), 1000), 20_000_000)
-    theirs = script(int(count))
-    with tempfile.TemporaryDirectory(dir=folder) as out:
-        ours = measure(
-            "-m",
-            "rbench",
-            f"{name}.yaml",
-            f"realizations={count:.0f}",
-            f"out={out}",
-            "cluster.workers=2",
-            cwd=folder,
-        )
-    points = math.prod(map(len, study["GRID"].values()))
-    return theirs, ours, count * points * len(study["METHODS"])
+    def command(count):
+        with tempfile.TemporaryDirectory(dir=folder) as out:
+            words = [f"{name}.yaml", f"realizations={count}", f"out={out}", "cluster.workers=2"]
+            return measure("-m", "rbench", *words, cwd=folder)
+
+    script(0)
+    idle, count = script(0).cpu_seconds, 10_000
+    while (taken := script(count).cpu_seconds - idle) < seconds / 50 and count < MOST_REALIZATIONS:
+        count *= 4
+    count = min(int(round(count * seconds / taken, -3)), MOST_REALIZATIONS)
+    theirs, ours = script(count), command(count)
+    cells = count * math.prod(map(len, study["GRID"].values())) * len(study["METHODS"])
+    added = ours.cpu_seconds - command(20).cpu_seconds - (theirs.cpu_seconds - idle)
+    return theirs, ours, cells, added / cells
 
 
 def side_by_side(folder, names, seconds):
     for name in names:
-        theirs, ours, cells = compare(folder, name, seconds)
+        theirs, ours, cells, added = compare(folder, name, seconds)
         print(
             f"{name}, {cells:,.0f} cells: script {theirs.seconds:.1f} s, rbench {ours.seconds:.1f} s "
             f"({theirs.seconds / ours.seconds:.2f}x), driver {ours.driver_megabytes:.0f} MB; "
-            f"{1e9 * (ours.cpu_seconds - theirs.cpu_seconds) / cells:.0f} ns more CPU time a cell",
+            f"{1e9 * added:.0f} ns more CPU time a cell",
             flush=True,
         )
 

@@ -9,7 +9,7 @@ from rich.table import Column, Table
 from rbench.api.finishing import check_declarations
 from rbench.api.tuning import tune
 from rbench.engine.display import Display
-from rbench.engine.execution import show_faults
+from rbench.engine.execution import TRYING, show_faults
 from rbench.engine.forecast import forecast
 from rbench.engine.planning import make_plan
 from rbench.engine.preparation import prepare
@@ -35,7 +35,8 @@ def plan_command(words: list[str]) -> int:
 def _show_plan(study: Study, options: Options, display: Display) -> Path:
     with prepare(study, options) as prepared:
         check_declarations(prepared.bound, options)
-        plan = make_plan(prepared, lambda _: [])
+        with display.waiting(TRYING):
+            plan = make_plan(prepared, lambda _: [])
         cost = forecast(plan)
         display.introduce(prepared.bound, plan.notes, plan.reasons)
         numbers = (Column(name, justify="right") for name in ("cells stored", "cells left", "CPU time"))

@@ -103,34 +103,42 @@ class Looped(Caller):
         columns = [values.copies(rows) for values in request.arguments] or [
             self._stream.generators(indices, among)
         ]
-        calls = zip(
-            rows, self._prepared(request, indices, among, supplied), zip(*columns, strict=True), strict=False
-        )
-        return copy_context().run(self._loop, request, calls)  # which confines `np.seterr`
-
-    def _loop(
-        self, request: Request, calls: Iterator[tuple[int, Callable[..., Any], tuple[Any, ...]]]
-    ) -> Answer:
-        marker, accept, overhead, discounted = self._watch.marker, request.accept, OVERHEAD, OVERHEAD.seconds
+        functions = self._prepared(request, indices, among, supplied)
+        calls = zip(rows, functions, zip(*columns, strict=False), strict=False)
+        answer = Answer(Values(rows, []), [])
         values: list[Any] = []
-        seconds: list[float] = []
-        errors: list[tuple[Rows, BaseException]] = []
-        for row, function, arguments in calls:
-            marker[ROW] = row
+        self._watch.marker[ROW] = -1
+        while len(values) + len(answer.errors) < len(rows):
             try:
-                start = perf_counter()
-                value = function(*arguments)
-                taken = perf_counter() - start
-                values.append(value if type(value) in IMMUTABLE else accept(value))
+                copy_context().run(
+                    self._loop, calls, request.accept, values, answer.seconds
+                )  # confines `np.seterr`
             except _CAUGHT as error:
                 _pass_on_memory_error(error, request.batch)
-                errors.append(([row], error))
-                discounted = overhead.seconds
-                continue
+                if self._watch.marker[ROW] != (row := rows[len(values) + len(answer.errors)]):
+                    raise  # not the function's: its arguments could not be prepared
+                answer.errors.append(([row], error))
+        answer.values = Values(without(rows, answer.errors), values)
+        return answer
+
+    def _loop(
+        self, calls: Iterator[Any], accept: Callable[[Any], Any], values: list[Any], seconds: list[float]
+    ) -> None:
+        """What this costs is most of what rbench adds to a cheap cell, so only methods are timed."""
+        marker, overhead, discounted = self._watch.marker, OVERHEAD, OVERHEAD.seconds
+        if not self.call.where.startswith("methods."):
+            for marker[ROW], function, arguments in calls:
+                value = function(*arguments)
+                values.append(value if type(value) in IMMUTABLE else accept(value))
+            return
+        for marker[ROW], function, arguments in calls:
+            start = perf_counter()
+            value = function(*arguments)
+            taken = perf_counter() - start
+            values.append(value if type(value) in IMMUTABLE else accept(value))
             if overhead.seconds != discounted:
                 taken, discounted = max(taken - overhead.seconds + discounted, 0), overhead.seconds
             seconds.append(taken)
-        return Answer(Values(without(request.rows, errors), values), seconds, errors)
 
 
 class Vectorized(Caller):

@@ -115,6 +115,10 @@ class Dispatcher:
         if not cores or not self._ledger.done:
             return None
         since, done = self._recent[0]
+        if (
+            done == self._ledger.done and self._sizer.seconds(1) < 0.01
+        ):  # the trial overrates what cheap cells cost
+            return None
         if now - since < 10 or done == self._ledger.done:
             return self._sizer.seconds(cells_left) / cores
         return cells_left * (now - since) / (self._ledger.done - done)

@@ -36,6 +36,7 @@ from rbench.store.reuse import take
 from rbench.store.view import Status
 from rbench.store.writer import Writer
 
+TRYING = "Trying each method once; the first time, this also compiles."
 _CALIBRATION_SECONDS = 0.2
 _SHORT_RUN_SECONDS = 30.0
 
@@ -67,7 +68,7 @@ def begin(
                 claimed[out] = [f"Damaged, and so computed again: {', '.join(damaged[:5])}."] * bool(damaged)
             return claimed[out]
 
-        with display.waiting("Trying each method once; the first time, this also compiles."):
+        with display.waiting(TRYING):
             plan = make_plan(prepared, claim, rule.checkpoints[0] if rule else None)
         plan.check_space(sum(plan.bytes_needed(plan.trial)[: 1 + bool(prepared.options.estimates)]))
         if plan.stored is None:

@@ -43,7 +43,9 @@ def isolate(value: Any) -> Any:
         return rebuilt(value, isolate)
     try:
         return copy.deepcopy(value, {key: global_generator(index) for key, index in GLOBAL_INDEX.items()})
-    except TypeError:  # a lock or an iterator; data that hold one are drawn afresh instead
+    except MemoryError:
+        raise
+    except Exception:  # a lock or an iterator; data that hold one are drawn afresh instead
         return value
 
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from functools import partial
+from operator import itemgetter
 from time import perf_counter
 from typing import Any, NamedTuple
 
@@ -75,14 +76,14 @@ class Stages:
         self._methods, self._points = batch.cells.methods.tolist(), batch.cells.points.tolist()
 
     def draw(self, series: range, span: Span, rows: Rows) -> Drawn:
-        problem, is_block = self.problem, isinstance(self.problem, Vectorized)
+        problem, is_block, is_copied = self.problem, isinstance(self.problem, Vectorized), span.size > 1
 
         def accept(drawn: Any) -> Any:
             if not isinstance(drawn, tuple) or len(drawn) != 2:
                 raise InputError(f"the problem must return the pair (data, truth), not {drawn!r:.80}.")
             if is_block:
                 return tuple(as_block(part, span.size, "the problem") for part in drawn)
-            return (isolate(drawn[0]), isolate(drawn[1])) if span.size > 1 else drawn
+            return (isolate(drawn[0]), isolate(drawn[1])) if is_copied else drawn
 
         found = self._call(DRAW, problem, series, span, rows, [], None, accept).values
         if is_block and found.rows:
@@ -93,7 +94,7 @@ class Stages:
             except InputError as error:
                 self.sheet.fail(error, "problem", series, span.first, found.rows)
                 found, pairs = Values([], []), []
-            drawn = Drawn(*(Values(found.rows, [pair[index] for pair in pairs]) for index in range(2)))
+            drawn = Drawn(*(Values(found.rows, list(map(itemgetter(index), pairs))) for index in range(2)))
         if self.batch.witnessed:
             self._witness(self.sheet.result.data_witnesses, series, span, drawn)
         return drawn
