@@ -144,7 +144,10 @@ def _boards(
     )
 
 
-def board_of(reader: Reader, metric: str, entries: list[Entry], baseline: Entry | None) -> Board:
+def board_of(
+    reader: Reader, metric: str, entries: list[Entry], baseline: Entry | None, index: int | None = None
+) -> Board:
+    """Rank at one flat `index` into the metric's own axes, or by default on the average over them."""
     axes = point_axes(reader)
     coords = [reader.results[axis].values for axis in axes]
     points = (
@@ -157,13 +160,14 @@ def board_of(reader: Reader, metric: str, entries: list[Entry], baseline: Entry 
     # Averaging a realization first would let errors cancel, or leave out the indices at which it has no result.
     if (
         sample.own
+        and index is None
         and info.finite
         and info.better != "near"
         and info.aggregate in ("mean", "rms", "median", "rate")
     ):
         sample = sample.pooled()
     rows = np.array([entry.rows for entry in entries], int).reshape(len(entries), len(points), 1)
-    rows = rows * sample.width + np.arange(sample.width)
+    rows = rows * sample.width + (np.arange(sample.width) if index is None else index)
     scored = sample.tally.count[rows].any((1, 2))
     # A method that never gave a result is listed last. One to which the metric does not apply is not listed.
     lost = ~scored & sample.tally.missing[rows].any((1, 2))

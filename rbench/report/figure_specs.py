@@ -14,7 +14,7 @@ from rbench.study.checks import whole_number
 _COMMON = ("kind", "methods", "where", "facet", "caption", "size", "columns", "titles", "letters")
 _AXES = ("x", "log", "db", "xlabel", "ylabel")
 _MARKINGS = ("legend", "xlim", "ylim", "xticks", "yticks", "hlines", "vlines")
-_LINES = (*_COMMON, *_AXES, *_MARKINGS, "lines")
+_LINES = (*_COMMON, *_AXES, *_MARKINGS, "lines", "sharey")
 APPEARANCE = ("caption", "size", "titles", "letters", "log", "xlabel", "ylabel", "intervals", *_MARKINGS)
 _KEYS = {
     "curves": (*_LINES, "y", "intervals", "along", "realization", "references"),
@@ -73,6 +73,7 @@ class FigureSpec:
     legend: LegendSpec = LegendSpec()
     titles: list[Label] | None = None
     letters: bool = False
+    sharey: bool | None = None  # by default, unless that would flatten a panel
     xlim: Limits = (None, None)
     ylim: Limits = (None, None)
     xticks: Positions | None = None
@@ -207,7 +208,7 @@ _READERS: dict[str, Any] = {  # of the keys that need nothing but their value
     **dict.fromkeys(("yticks", "hlines", "vlines"), _positions),
     "xticks": _x_ticks,
     **dict.fromkeys(("xlabel", "ylabel", "caption"), parse_label),
-    **dict.fromkeys(("ratio", "letters"), options.flag),
+    **dict.fromkeys(("ratio", "letters", "sharey"), options.flag),
     "size": lambda value, key: options.size(value),
     "columns": lambda value, key: whole_number(key, value, 1, 36),
     "log": lambda value, key: as_list(value),

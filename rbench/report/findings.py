@@ -117,11 +117,23 @@ def _without_copies(reader: Reader, method: str, counts: np.ndarray) -> int:
 
 
 def _progress(reader: Reader) -> list[str]:
+    """Tell a run that was cut short from one that was not asked to compute every method."""
     done, total = (
-        sum(_without_copies(reader, method, counts) for method in reader.chosen)
+        {method: _without_copies(reader, method, counts) for method in reader.chosen}
         for counts in (np.minimum(reader.cells.ran, reader.planned), reader.planned)
     )
-    return [f"Partial results: {done:,} of {total:,} cells have run."] if done < total else []
+    short = [method for method in reader.chosen if done[method] < total[method]]
+    if not short:
+        return []
+    names, notes = Names(reader.info), []
+    only = [*map(str, as_list(Vocabulary(reader.info).config.get("only")))]  # a study in Python records none
+    if left := [method for method in short if only and method not in only]:
+        listed = _listed([*map(names.method, left)])
+        notes.append(f"`only` left out {listed}, whose results are missing or incomplete.")
+    elif len(short) < len(done) and not any(done[method] for method in short) and not only:
+        return [f"Not run: {_listed([*map(names.method, short)])}. The other methods are complete."]
+    ran, asked = (sum(counts[method] for method in counts if method not in left) for counts in (done, total))
+    return [f"Partial results: {ran:,} of {asked:,} cells have run."] * (ran < asked) + notes
 
 
 def _unfinished(reader: Reader, summary: Summary) -> list[str]:
@@ -220,7 +232,8 @@ def _cautions(reader: Reader, summaries: dict[str, Summary]) -> list[str]:
             dominated.append(f"{share} of {names(metric)} ({_listed([*map(names.method, methods)])})")
     if dominated:
         cautions.append(
-            f"A few realizations dominate {'; '.join(dominated)}. Their intervals may be too narrow."
+            f"A few realizations dominate {'; '.join(dominated)}. Their standard errors may be too small. "
+            "Quote the intervals, which reach further on the side of the long tail."
         )
     return cautions
 

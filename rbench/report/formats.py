@@ -93,7 +93,7 @@ def latex(table: Table) -> str:
         caption = rf"\caption{{{tex.latex(table.caption)}}}" + (
             rf"\label{{{table.label}}}" if table.label else ""
         )
-        lines = [rf"\begin{{{name}}}", r"\centering", caption, *lines, rf"\end{{{name}}}"]
+        lines = [rf"\begin{{{name}}}", r"\centering", caption, r"\vspace{4pt}", *lines, rf"\end{{{name}}}"]
     comments = [tex.latex(table.title) + ".", r"Needs \usepackage{booktabs}."]
     if any(cell.number and re.search(r"\d\(", cell.text) for row in table.rows for cell in row):
         comments.insert(1, ERROR_NOTES["compact"])

@@ -156,7 +156,7 @@ class Arranger:
         return [*asked, *(guide.at for guide in panel.guides if guide.side == side)]
 
     def _y_limits(self) -> dict[int, tuple[float, float]]:
-        """Give the panels of one variable one scale, unless that would flatten some of them."""
+        """Give the panels of one variable one scale. By default, not if that would flatten some of them."""
         log = "y" in self.spec.log
         limits = {}
         for index, panel in self.drawn.items():
@@ -166,7 +166,8 @@ class Arranger:
             group = [index for index, panel in self.drawn.items() if panel.variable == variable]
             ends = np.array([limits[index] for index in group])
             scaled = np.log(ends) if log else ends
-            if np.ptp(scaled, axis=1).min() > 0.25 * np.ptp(scaled):
+            alike = np.ptp(scaled, axis=1).min() > 0.25 * np.ptp(scaled)
+            if alike if self.spec.sharey is None else self.spec.sharey:
                 limits |= dict.fromkeys(group, (float(ends.min()), float(ends.max())))
         return {index: overridden(ends, self.spec.ylim, log=log) for index, ends in limits.items()}
 

@@ -9,6 +9,7 @@ from rbench.analysis.entries import Entry
 from rbench.analysis.ranking import Board
 from rbench.analysis.selection import plain
 from rbench.report.findings import Report
+from rbench.report.labels import joined
 from rbench.report.tables import MISSES, MOST_ROWS, Cell, Table
 from rbench.report.wording import NONE, bounded, counted, duration, exact, measured, percent, rounded
 
@@ -48,6 +49,21 @@ def value_notes(report: Report, board: Board) -> list[str]:
     if report.info.metrics[board.metric].better == "near" and len(board.entries) > 1:
         notes.append("Places and differences go by the distance from the target, taken at each point.")
     return notes + [SHARE_NOTE] * bool((board.columns["share"][:, -1] < 1).any())
+
+
+def lacking_note(metric: str, methods: list[str], most: int = 6) -> list[str]:
+    """Say that a table lacks these methods. Both arguments are display text."""
+    more = f" and {len(methods) - most:,} more" * (len(methods) > most)
+    return [joined("", [metric, " has no values for ", joined(", ", methods[:most]), more, "."])] * bool(
+        methods
+    )
+
+
+def unlisted_note(report: Report, board: Board) -> list[str]:
+    """Name the entries that have run, but to which the board's metric does not apply."""
+    listed = {entry.label for entry in board.entries}
+    others = [entry for entry in report.entries if entry.calls and entry.label not in listed]
+    return lacking_note(report.names(board.metric), [*map(report.names.entry, others)])
 
 
 def value_cell(board: Board, row: Any, *, compact: bool = False) -> Cell:
@@ -118,6 +134,7 @@ def leaderboard_table(report: Report, board: Board, *, compact: bool = False, mo
         names(dim) for dim in report.summaries[board.metric]["value"].dims[1:] if dim not in report.info.axes
     ]
     notes = [f"Averaged over {' and '.join(own)}." if own else "", *value_notes(report, board)]
+    notes += unlisted_note(report, board)
     if len(rows) < len(board.entries):
         notes.append(f"The best {most} of {len(board.entries):,} entries; leaderboard.csv has all.")
     empty = {

@@ -83,8 +83,8 @@ def _intervals(report: Report) -> Iterator[str]:
         )
     else:
         yield (
-            "Standard errors and 95% intervals describe the Monte Carlo error of what the simulation draws. "
-            "Any recorded data that it uses are held fixed, so the intervals say nothing about other data."
+            "Standard errors and 95% intervals describe only the Monte Carlo error, which comes from what is "
+            "drawn anew in each realization."
         )
     if any(((summary["share"] < 1) & (summary["count"] > 0)).any() for summary in report.summaries.values()):
         yield "Each value is made of the realizations in which the method gave a result, and their share is stated."

@@ -72,6 +72,7 @@ class Plot:
     panels: list[Panel]
     across: int = 1
     remarks: list[str] = field(default_factory=list)
+    point: str = ""  # the axes that are held at one value, which no title names
 
     @property
     def curves(self) -> list[Curve]:

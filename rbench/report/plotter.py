@@ -34,6 +34,7 @@ class Plotter(ABC):
         self.most_panels = most_panels
         self.methods, self.notes = statistics.methods(spec.methods)
         self.selected = statistics.selected(spec.where)
+        self.fixed: Point = dict(self.selected)  # with the single values that `where` picks
         self.filled: Labels = {}  # the values of each dimension at which there is something to show
         self.remarks: dict[str, str] = {}
         self.names = Names(self.info, self.remarks)
@@ -53,7 +54,7 @@ class Plotter(ABC):
                 if not all(one.empty for one in row)
                 for panel in row
             ]
-        return Plot(self.spec, drawn, facets.across, self.notes + facets.notes)
+        return Plot(self.spec, drawn, facets.across, self.notes + facets.notes, self.names.point(self.fixed))
 
     def _remark_on_missing(self, summaries: list[dict[str, xr.DataArray]]) -> None:
         """Leaving results out may flatter a method, and a figure travels without the page that says so."""
@@ -79,7 +80,11 @@ class Plotter(ABC):
         for axis in (self.spec.x, self.spec.y):
             if axis in where and not isinstance(where[axis], dict | list):
                 where[axis] = [where[axis]]
-        return select(array, where, strict=False)
+        array = select(array, where, strict=False)
+        self.fixed |= {
+            axis: array[axis].item() for axis in where if axis in array.coords and not array[axis].ndim
+        }
+        return array
 
     def _statistics(self, metric: str) -> dict[str, xr.DataArray]:
         summary = self.statistics.summary(metric)

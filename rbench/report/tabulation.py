@@ -11,11 +11,11 @@ import pandas as pd
 import xarray as xr
 
 from rbench import analysis
-from rbench.analysis.ranking import Board
+from rbench.analysis.ranking import Board, board_of
 from rbench.analysis.selection import Absent, plain, select
 from rbench.analysis.summary import Summary
 from rbench.report.labels import Names, joined
-from rbench.report.leaderboards import SHARE_NOTE
+from rbench.report.leaderboards import SHARE_NOTE, lacking_note
 from rbench.report.numbers import ERROR_NOTES, upper_bound, with_error, with_interval
 from rbench.report.panels import labels_of, product
 from rbench.report.statistics import Statistics, narrowed
@@ -80,8 +80,30 @@ class _Values:
             if not {*own} & {*spec.rows, *spec.columns, *spec.where}:
                 summary = self._spread(self.statistics.board(metric))
                 self.notes += ["Averaged over " + joined(" and ", map(self.names, own)) + "."] * bool(own)
+            elif own:
+                layout = summary["value"]
+                index = layout.isel({dim: 0 for dim in layout.dims if dim not in own}, drop=True)
+                index = index.copy(data=np.arange(index.size).reshape(index.shape))
+                summary = summary | {"index": index.broadcast_like(layout).transpose(*layout.dims)}
             arrays[metric] = narrowed(summary, self._select)
+            self.notes += self._lacking(metric)
         return arrays
+
+    def _lacking(self, metric: str) -> list[str]:
+        """Name the methods that have run, and get no row or column because the metric has nothing for them."""
+        summary = self.statistics.summary(metric)
+        held = summary["count"] + summary["failed"]
+        ran = {entry.method for entry in self.statistics.entries if entry.calls}
+        methods = [one for one in self.methods if one in ran and not held.sel(estimator=one).any()]
+        return lacking_note(self.names(metric), [*map(self.names.method, methods)])
+
+    def _places(self, metric: str, indices: set[float]) -> dict[float, _Lookup]:
+        """Rank the methods at each of these indices into a metric's own axes, as the leaderboard does not."""
+        statistics, places = self.statistics, {}
+        for index in filter(math.isfinite, indices):
+            board = board_of(statistics.reader, metric, statistics.entries, None, int(index))
+            places[index] = _Lookup({"place": self._select(self._spread(board)["place"])})
+        return places
 
     def _select(self, array: xr.DataArray) -> xr.DataArray:
         array = array.sel(estimator=self.methods).transpose(*self.statistics.reader.dims, ...)
@@ -138,6 +160,14 @@ class _Values:
         if not down or not across:
             raise Absent("It has no values yet")
         find = {metric: _Lookup(summary) for metric, summary in self.arrays.items()}
+        points = [fixed | row | column for row in down for column in across]
+        places = {
+            metric: self._places(
+                metric, {find[metric](at)["index"] for at in points if at["metric"] == metric}
+            )
+            for metric, summary in self.arrays.items()
+            if self.spec.bold and "index" in summary
+        }
         body, records = [], []
         for row, before in zip(down, [{}, *down], strict=False):
             same = len([*itertools.takewhile(lambda dim: before.get(dim, ...) == row[dim], rows[:-1])])  # noqa: B023
@@ -145,6 +175,8 @@ class _Values:
             for column in across:
                 point = fixed | row | column
                 numbers = find[point["metric"]](point)
+                if ranked := places.get(point["metric"], {}).get(numbers.get("index", math.nan)):
+                    numbers |= ranked(point)
                 cells.append(self._cell(point["metric"], numbers))
                 records += self._records({dim: point[dim] for dim in labels}, numbers)
             body.append(cells)

@@ -6,7 +6,7 @@ from rich.table import Table as RichTable
 from rich.text import Text
 
 from rbench.report.findings import Report
-from rbench.report.leaderboards import SHARE_NOTE, leaderboard_table, standings, value_cell
+from rbench.report.leaderboards import SHARE_NOTE, leaderboard_table, standings, unlisted_note, value_cell
 from rbench.report.tables import Cell, Table
 from rbench.report.wording import NONE, evidence
 
@@ -61,6 +61,7 @@ def _other_metrics(report: Report, across: int = 4) -> list[Table]:
         ]
         notes = ["Overall values, as on the leaderboard."] if len(group[0].points) > 1 else []
         notes += [SHARE_NOTE] * any(cell.text.endswith("%]") for row in rows for cell in row[1:])
+        notes += [note for board in group for note in unlisted_note(report, board)]
         tables.append(Table("", ["Method", *(report.names(board.metric) for board in group)], rows, notes))
     return tables
 

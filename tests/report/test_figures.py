@@ -151,3 +151,17 @@ def test_what_an_override_removed_is_no_error(written):
 def test_checking_imports_nothing_heavy():
     code = "import sys; from rbench.report import check; print({'matplotlib', 'xarray', 'scipy'} & {*sys.modules})"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+@pytest.mark.parametrize(
+    ("prior", "n", "sharey", "ranges"),
+    [
+        (["@wide", "narrow"], 10, None, 1),
+        (["@wide", "narrow"], 10, False, 2),
+        ("narrow", [10, 1000], None, 2),
+        ("narrow", [10, 1000], True, 1),
+    ],
+)
+def test_sharey_frees_or_joins_the_ranges_of_panels(study, prior, n, sharey, ranges):
+    figure = rbench.figure(study, x="t", where={"prior": prior, "n": n}, methods=["base"], sharey=sharey)
+    assert len({axes.get_ylim() for axes in figure.axes}) == ranges

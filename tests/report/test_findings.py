@@ -2,8 +2,16 @@ import json
 import re
 
 import numpy as np
+import pytest
+from rich.console import Console
 
+import rbench
 from rbench import report
+from rbench.analysis.reader import Reader
+from rbench.report.findings import analyse
+from rbench.report.leaderboards import leaderboard_table
+from rbench.report.terminal import show
+from rbench.store.view import MetricInfo
 from tests.analysis.datasets import paired_parts, results
 
 
@@ -51,3 +59,46 @@ def test_shares_warnings_and_tuning_reach_the_report(tmp_path):
         assert words in text
     assert r"16\%" in (tmp_path / "leaderboard_error.tex").read_text("utf-8")
     assert ",3," in (tmp_path / "summary.csv").read_text("utf-8").splitlines()[1]
+
+
+@pytest.mark.parametrize(
+    ("config", "ran", "expected"),
+    [
+        ("only: [a]", (10, 0), ["`only` left out b,"]),
+        ("only: a", (10, 4), ["`only` left out b,"]),
+        ("only: [a]", (5, 0), ["Partial results: 5 of 10 ", "`only` left out b,"]),
+        ("only: null", (10, 4), ["Partial results: 14 of 20 "]),
+        ("", (10, 0), ["Not run: b."]),
+    ],
+)
+def test_methods_that_were_left_out_are_not_a_run_cut_short(config, ran, expected, tmp_path):
+    status = {method: np.arange(10) < count for method, count in zip("ab", ran, strict=True)}
+    data = results(dict.fromkeys("ab", np.arange(10)), status=status, config=config)
+    warnings = analyse(Reader(data), tmp_path, None).warnings
+    assert [text[: len(start)] for text, start in zip(warnings, expected, strict=True)] == expected
+
+
+def test_the_page_names_single_values_and_speaks_of_no_recorded_data(tmp_path):
+    values = {"a": np.random.default_rng(0).random((2, 20, 3))}
+    figures = {"end": {"kind": "box", "x": "n", "where": {"t": "last"}}, "trace": {"where": {"n": 2}}}
+    text = page(results(values, grid={"n": [1, 2]}, own={"t": [10, 20, 30]}, figures=figures), tmp_path)
+    assert "end (t = 30)" in text and "trace (n = 2)" in text
+    assert "Monte Carlo error" in text and "recorded data" not in text
+
+
+def test_tables_name_a_method_that_their_metric_lacks(tmp_path):
+    errors = np.arange(20.0)
+    steps = (MetricInfo(), {"a": errors, "b": errors * np.nan})
+    data = results({"a": errors, "b": errors}, more={"steps": steps})
+    found, console = analyse(Reader(data), tmp_path, None), Console(record=True)
+    show(found, console)
+    note = "steps has no values for b."
+    assert note in console.export_text() and note in str(rbench.table(data, "steps"))
+    assert note in leaderboard_table(found, found.boards["steps"]).notes
+
+
+def test_a_dominated_value_is_explained_as_its_interval_behaves(tmp_path):
+    found = analyse(Reader(results({"a": np.r_[np.linspace(0, 1, 999), 100]})), tmp_path, None)
+    value, low, high = (found.summaries["error"][key].item() for key in ("value", "low", "high"))
+    assert high - value > 2 * (value - low)
+    assert "further on the side of the long tail" in found.warnings[0]

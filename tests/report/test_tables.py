@@ -169,3 +169,20 @@ def test_a_caption_or_label_makes_a_float(sizes):
 def test_bad_keys_are_refused(sizes, keys, message):
     with pytest.raises(InputError, match=message):
         rbench.table(sizes, **keys)
+
+
+def test_bold_compares_the_methods_at_each_value_of_a_metrics_own_axis():
+    noise = np.random.default_rng(0).normal(0, 0.01, (2, 2, 30, 3))
+    values = {"a": noise[0] + [1, 2, 3], "b": noise[1] + [2, 3, 1]}
+    data = results(values, grid={"n": [1, 2]}, own={"t": [10, 20, 30]})
+
+    def bold(data, **keys):
+        return [["**" in cell for cell in row[-2:]] for row in grid(rbench.table(data, **keys))[1:]]
+
+    assert bold(data, where={"t": "last"}) == bold(data.sel(t=30)) == [[False, True]] * 2
+    assert bold(data, rows=["t"], where={"n": 2}) == [[True, False], [True, False], [False, True]]
+    assert bold(data, rows=["t", "n"], where={"t": [30, 10]}) == [[False, True]] * 2 + [[True, False]] * 2
+
+
+def test_a_caption_stands_clear_of_the_top_rule(sizes):
+    assert "\\caption{Sizes}\n\\vspace{4pt}\n" in rbench.table(sizes, caption="Sizes").to_latex()
