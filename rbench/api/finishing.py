@@ -1,5 +1,6 @@
 """The steps of a run that need analysis: when to stop, aggregate functions, and the report."""
 
+import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
@@ -97,9 +98,10 @@ def write_report(
 ) -> Any:
     """Rebuild `out/report` from the results folder alone, and show the leaderboard."""
     folder, catalog, _ = find(out)
+    is_writable = os.access(folder / "report" if (folder / "report").exists() else folder, os.W_OK)
     written = report.write(
         open_results(folder, latest=True, also=only or ()),
-        folder / "report",
+        folder / "report" if is_writable else Path(f"{folder.name}-report").absolute(),
         failures=read_faults(folder, catalog),
         provenance=records.read_provenance(folder),
         baseline=baseline,

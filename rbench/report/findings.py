@@ -126,7 +126,7 @@ def _progress(reader: Reader) -> list[str]:
     if not short:
         return []
     names, notes = Names(reader.info), []
-    only = [*map(str, as_list(Vocabulary(reader.info).config.get("only")))]  # a study in Python records none
+    only = [*map(str, as_list(Vocabulary(reader.info).config.get("only")))]
     if left := [method for method in short if only and method not in only]:
         listed = _listed([*map(names.method, left)])
         notes.append(f"`only` left out {listed}, whose results are missing or incomplete.")

@@ -38,7 +38,7 @@ def describe_study(bound: BoundStudy, options: Options, catalog: Catalog | None 
         source=str(study.source),
         notes=[str(note) for note in checks.listed(study.notes)],
         claims=plain("claims", checks.listed(study.claims)),
-        config=options.config or _outline(bound),
+        config=options.config or _outline(bound, options),
         command=options.command,
         **vars(present(study, options.folder)),
     )
@@ -59,7 +59,7 @@ def _metric_info(bound: BoundStudy, name: str) -> MetricInfo:
     )
 
 
-def _outline(bound: BoundStudy) -> str:
+def _outline(bound: BoundStudy, options: Options) -> str:
     """What a study file would say, for a study that was built in Python."""
     outline = {
         "problem": {"_target_": bound.problem.target, **bound.problem.shown_settings},
@@ -71,5 +71,6 @@ def _outline(bound: BoundStudy) -> str:
         "baseline": bound.baseline,
         "realizations": bound.realizations,
         "seed": bound.seed,
+        **({} if options.only is None else {"only": options.only}),
     }
     return yaml.safe_dump(outline, sort_keys=False, allow_unicode=True, default_flow_style=None)

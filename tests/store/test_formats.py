@@ -1,5 +1,6 @@
 """Stores of each released format open whole. The archives were written by those releases, and never change."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -35,6 +36,19 @@ def test_format_1(tmp_path):
     assert main(["report", str(tmp_path)]) == 0
     assert "too large" in (tmp_path / "report" / "index.html").read_text("utf-8")
     assert all(path.read_bytes() == content for path, content in before.items())
+
+
+def test_a_read_only_folder_is_reported_in_the_working_folder(project, monkeypatch):
+    shutil.unpack_archive(Path(__file__).with_name("format1.zip"), "theirs")
+    before = set(Path("theirs").rglob("*"))
+    Path("theirs").chmod(0o555)
+    access = os.access
+    # Permissions do not bind root, so the answer that anyone else gets is given here.
+    monkeypatch.setattr(
+        "os.access", lambda path, *more, **keys: access(path, *more, **keys) and Path(path).name != "theirs"
+    )
+    assert main(["report", "theirs"]) == 0
+    assert Path("theirs-report/index.html").is_file() and set(Path("theirs").rglob("*")) == before
 
 
 @pytest.fixture
