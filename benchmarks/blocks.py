@@ -8,6 +8,7 @@ import os
 import statistics
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from benchmarks.commands import ONE_THREAD, measure
@@ -147,7 +148,9 @@ for point in itertools.product(*study.GRID.values()):
 
 
 def compare(folder, name, seconds):
-    """At a count that takes the script `seconds`: its usage, rbench's, the cells, and what one more costs rbench."""
+    """At a count that takes the script `seconds`, return its usage and rbench's, the number of cells, what one
+    more cell costs rbench, and the speed of two scripts at once.
+    """
     study = {}
     exec(STUDIES[name], study)
     is_vectorized = "block" in study["problem"].__code__.co_varnames
@@ -174,17 +177,20 @@ def compare(folder, name, seconds):
         count *= 4
     count = min(int(round(count * seconds / taken, -3)), MOST_REALIZATIONS)
     theirs, ours = script(count), command(count)
+    with ThreadPoolExecutor() as pool:  # what the machine allows
+        both = max(usage.seconds for usage in pool.map(script, [count // 8] * 2)) / script(count // 8).seconds
     cells = count * math.prod(map(len, study["GRID"].values())) * len(study["METHODS"])
     added = ours.cpu_seconds - command(20).cpu_seconds - (theirs.cpu_seconds - idle)
-    return theirs, ours, cells, added / cells
+    return theirs, ours, cells, added / cells, 2 / both
 
 
 def side_by_side(folder, names, seconds):
     for name in names:
-        theirs, ours, cells, added = compare(folder, name, seconds)
+        theirs, ours, cells, added, limit = compare(folder, name, seconds)
         print(
             f"{name}, {cells:,.0f} cells: script {theirs.seconds:.1f} s, rbench {ours.seconds:.1f} s "
-            f"({theirs.seconds / ours.seconds:.2f}x), driver {ours.driver_megabytes:.0f} MB; "
+            f"({theirs.seconds / ours.seconds:.2f}x; two scripts at once {limit:.2f}x), "
+            f"driver {ours.driver_megabytes:.0f} MB; "
             f"{1e9 * added:.0f} ns more CPU time a cell",
             flush=True,
         )

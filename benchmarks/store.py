@@ -72,7 +72,7 @@ def metric(folder):
 
 
 def reuse(folder):
-    for count in (200_000, 2_000_000):
+    for count in (20_000, 200_000):
         first = run(folder, f"first{count}", f"realizations={count}")
         second = run(folder, f"second{count}", f"realizations={count}", f"reuse=[first{count}]")
         print(

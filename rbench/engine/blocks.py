@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, partial
-from operator import attrgetter
+from operator import attrgetter, call
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from rbench.engine.isolation import IMMUTABLE, is_record, isolate, rebuilt
 from rbench.errors import InputError
 
 type Rows = Sequence[int]  # counted from the first realization in hand, in ascending order
+type _Copier = Callable[[Sequence[Any]], Iterable[Any]]
 _IS_WRITEABLE, _HAS_OBJECTS = attrgetter("flags.writeable"), attrgetter("dtype.hasobject")
 
 
@@ -31,7 +32,7 @@ class Values:
         return self._items if rows == self.rows else [self._by_row[row] for row in rows]
 
     def copies(self, rows: Rows) -> Iterable[Any]:
-        return self.at(rows) if self._copy is None else map(self._copy, self.at(rows))
+        return self._copier(self.at(rows))
 
     def block(self, size: int, where: str) -> Any:
         """A realization that is not in hand is stood in for by one that is, so that a block's shape never varies."""
@@ -46,15 +47,24 @@ class Values:
         return dict(zip(self.rows, self._items or (), strict=True))
 
     @cached_property
-    def _copy(self) -> Callable[[Any], Any] | None:
-        """The quickest way to isolate each item, or None if they are immutable."""
-        if self._items is None:
-            is_plain = type(self._block) is np.ndarray and not self._block.dtype.hasobject
-            return isolate if not is_plain else np.ndarray.__copy__ if self._block.ndim > 1 else None
-        if (kinds := set(map(type, self._items))) <= IMMUTABLE:
-            return None
-        is_plain = kinds == {np.ndarray} and all(map(_IS_WRITEABLE, self._items))
-        return np.ndarray.__copy__ if is_plain and not any(map(_HAS_OBJECTS, self._items)) else isolate
+    def _copier(self) -> _Copier:
+        if self._items is not None:
+            return _copier_for(self._items)
+        if type(self._block) is not np.ndarray or self._block.dtype.hasobject:
+            return partial(map, isolate)
+        return partial(map, np.ndarray.__copy__) if self._block.ndim > 1 else iter
+
+
+def _copier_for(items: Sequence[Any]) -> _Copier:
+    """The quickest way to isolate each of some of `items`."""
+    if (kinds := set(map(type, items))) <= IMMUTABLE:
+        return iter
+    if kinds == {np.ndarray} and all(map(_IS_WRITEABLE, items)) and not any(map(_HAS_OBJECTS, items)):
+        return partial(map, np.ndarray.__copy__)
+    if kinds == {tuple} and len(items) > 1 and set(map(len, items)) in ({2}, {3}, {4}):
+        parts = [_copier_for(column) for column in zip(*items, strict=True)]
+        return lambda some: zip(*map(call, parts, zip(*some, strict=True), strict=True), strict=True)
+    return partial(map, isolate)
 
 
 def index_of(rows: Rows, shift: int = 0) -> Any:

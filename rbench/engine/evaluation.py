@@ -24,7 +24,6 @@ from rbench.study.seeds import global_states
 _SPAN_SECONDS = 0.01
 _SPAN_BYTES = 2**20
 _MAX_SPAN = 512
-_FEW_CELLS = 1000
 
 
 class Evaluator:
@@ -51,7 +50,7 @@ class Evaluator:
         stages = self._stages
         for where, generator in batch.seeded:
             stages.seeded[where] = sorted({*stages.seeded.get(where, ()), generator})
-        stages.watch_globals = bool(stages.seeded) or len(batch.cells) < _FEW_CELLS
+        stages.watch_globals = bool(stages.seeded or batch.trial or batch.witnessed)
         self._watch.listen_to_numba()
         while True:
             before, seeded = global_states(), dict(stages.seeded)

@@ -333,6 +333,21 @@ def test_lapack_cannot_overwrite_shared_read_only_data(run, size):
     np.testing.assert_array_equal(results.x, [[0.5] * 6, [size**2 + size] * 6])
 
 
+def test_overwriting_a_part_of_a_tuple_affects_nobody(run):
+    def vandal(data):
+        data[0][:] = data[1][0][:] = 0
+        return data[2]
+
+    study = Study(
+        lambda rng: ((x := rng.normal(size=1), (x, "text"), 1), 0.0),
+        methods={"vandal": vandal, "sum": lambda data: data[0] + data[1][0]},
+        metrics={"x": itself},
+    )
+    np.testing.assert_array_equal(
+        run(study, realizations=50).x, [[1] * 50, [2 * generator(r).normal() for r in range(50)]]
+    )
+
+
 def test_functions_may_return_one_buffer_again_and_again(run):
     buffers = np.zeros((3, 1))
 

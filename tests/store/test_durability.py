@@ -79,11 +79,23 @@ def test_fifty_random_kills_while_the_study_grows(project, wait_until):
 
 
 def test_a_killed_driver_takes_its_hung_workers_with_it(project, wait_until):
-    project.append("toy.py", "def hang(data): return 0 if data[0] > -3 else sum(range(10**15))")
+    project.append(
+        "toy.py",
+        """
+        import os, time
+        def hang(data):
+            if os.path.exists("now"):
+                open(f"hung{os.getpid()}", "w").close()
+                sum(range(10**15))
+            return time.sleep(0.02) or 0
+        """,
+    )
     driver = project.start(
-        "toy.yaml", "methods.median._target_=toy.hang", "realizations=9999", "out=out", "cluster.workers=2"
+        "toy.yaml", "methods.median._target_=toy.hang", "realizations=999", "out=out", "cluster.workers=2"
     )
     wait_until(lambda: len(project.processes()) == 2)
+    project.write("now", "")
+    wait_until(lambda: len(list(project.folder.glob("hung*"))) == 2)
     driver.kill()
     driver.communicate()
     wait_until(lambda: not project.processes(), 20)
