@@ -39,13 +39,14 @@ class Scores:
 
     def _part(self, value: Any, block: int | None) -> np.ndarray:
         coords = self._coords
+        array = as_real(self._where, value)
         if block is None and self._output.finite:  # before labels that it lacks add NaN
-            self.check_finite(as_real(self._where, value))
+            self.check_finite(array)
         if hasattr(value, "reindex"):
             value = self._by_label(value, coords if block is None else {"realization": None, **coords})
+            array = as_real(self._where, value)
         if block is None:
-            return as_array(self._where, value, coords)
-        array = as_real(self._where, value)
+            return array.reshape(_checked_shape(self._where, array.shape, coords))
         if array.shape[:1] != (block,):
             raise InputError(
                 f"{self._where} is declared vectorized, so it must return one value for each of the {block} "
@@ -107,12 +108,6 @@ def as_real(where: str, value: Any) -> np.ndarray:
         fix = " Take abs() or .real of it." if array.dtype.kind == "c" else ""
         raise InputError(f"{where} must return real numbers, not {value!r:.80}.{fix}")
     return array.astype(float, copy=False)
-
-
-def as_array(where: str, value: Any, coords: dict[str, Any]) -> np.ndarray:
-    """Check that `value` is real, and has the axes that `coords` declares."""
-    array = as_real(where, value)
-    return array.reshape(_checked_shape(where, array.shape, coords))
 
 
 def _checked_shape(where: str, shape: tuple[int, ...], coords: dict[str, Any]) -> tuple[int, ...]:

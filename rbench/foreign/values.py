@@ -8,6 +8,7 @@ import dataclasses
 import math
 import struct
 import sys
+from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from enum import IntEnum
 from os import PathLike, fspath
@@ -43,7 +44,7 @@ _HEADER = struct.Struct("=dd")
 _NUMBERS = (int, float, complex, np.number, np.bool_)
 
 
-class Writer:
+class Writer(ABC):
     """Writes the values of one call. Subclasses say what a language has for arrays, texts and tables."""
 
     language = ""
@@ -143,11 +144,13 @@ class Writer:
         self.parts.append(struct.pack(f"={3 + len(shape)}d", Kind.ARRAY, len(shape), code, *shape))
         self.parts.append(np.asarray(array).ravel("F").view(np.uint8).data)
 
+    @abstractmethod
     def _array(self, array: np.ndarray) -> None:
-        raise NotImplementedError
+        """Write an array of numbers."""
 
+    @abstractmethod
     def _texts(self, texts: np.ndarray) -> None:
-        raise NotImplementedError
+        """Write a vector of texts."""
 
     def _column(self, column: Any) -> None:
         missing = column.isna().to_numpy()

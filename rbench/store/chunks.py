@@ -19,6 +19,8 @@ import numpy as np
 
 from rbench.errors import RunError
 from rbench.files import write_atomically
+from rbench.store.cells import status_of
+from rbench.store.view import Status
 
 type Chunk = tuple[int, int, int]  # a row, a tile of the grid, and an index along the realizations
 
@@ -201,7 +203,7 @@ class CellArray:
 
     def _is_marked(self, row: int, positions: np.ndarray, start: int, part: slice) -> bool:
         marks = (array.read(row, positions, start + part.start, start + part.stop) for array in self.marks)
-        return any(((outcomes & 0x7F) == 1).any() for outcomes in marks)
+        return any((status_of(outcomes) == Status.OK).any() for outcomes in marks)
 
     def _overlaps(self, start: int, stop: int) -> Iterator[tuple[int, slice, slice]]:
         """Yield each chunk's index, and the part of the realizations that it holds: in it, and from `start`."""

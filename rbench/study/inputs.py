@@ -126,12 +126,8 @@ class Inputs:
                     self.written.add(self.name(path))
                     self._stamps.pop(path, None)
 
-    def touched(self) -> list[Path]:
-        """The files that have changed since they were hashed."""
-        return [path for path, stamp in self._stamps.items() if _stamp(path) != stamp]
-
     def check_unchanged(self) -> None:
-        for path in self.touched():
+        for path in [path for path, stamp in self._stamps.items() if _stamp(path) != stamp]:
             if not any(
                 self.name(folder) in self.written and folder in self._named for folder in path.parents
             ):

@@ -2,6 +2,7 @@
 
 import logging
 import sys
+from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +29,7 @@ def versions() -> str:
     return f"rbench {rbench.__version__} on Python {sys.version_info.major}.{sys.version_info.minor}"
 
 
-class DaskCluster(Cluster):
+class DaskCluster(Cluster, ABC):
     """Subclasses say how the scheduler is reached."""
 
     client: Any = None
@@ -44,8 +45,9 @@ class DaskCluster(Cluster):
             self._exits.callback(setattr, self, "client", None)
         return self.client
 
+    @abstractmethod
     def _connect(self) -> Any:
-        raise NotImplementedError
+        """Return a client of the scheduler."""
 
     def _start_scheduler(
         self, host: str, port: int, threads: int, security: Any, dashboard: str | None

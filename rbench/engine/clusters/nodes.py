@@ -5,6 +5,7 @@ import socket
 import tempfile
 import threading
 import time
+from abc import abstractmethod
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -56,19 +57,21 @@ class Nodes(DaskCluster):
             return 0, f"waiting: {self._waiting_words or 'workers are starting'}"
         return cores, f"{words}; {self._waiting_words}" if self._waiting_words else words
 
+    @abstractmethod
     def _node_addresses(self) -> list[str]:
-        raise NotImplementedError
+        """Where the nodes are, to find the driver's route to them."""
 
+    @abstractmethod
     def _look(self) -> int:
         """Call `_ended` for each worker that has, and return how many are running."""
-        raise NotImplementedError
 
+    @abstractmethod
     def _top_up(self, usable_cores: int) -> None:
         """Start workers while `_may_start`."""
-        raise NotImplementedError
 
+    @abstractmethod
     def _stop_workers(self) -> None:
-        raise NotImplementedError
+        """End every worker that was started."""
 
     def _connect(self) -> Any:
         from distributed import SchedulerPlugin
