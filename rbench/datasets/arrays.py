@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from rbench.datasets import containers, media, spreadsheets
-from rbench.datasets.reading import Location, check_numbers, check_size, locate, suffix, telling
+from rbench.datasets.reading import Location, check_numbers, check_size, locate, one_warning, suffix
 from rbench.errors import InputError
 
 if TYPE_CHECKING:
@@ -95,7 +95,7 @@ def dense(path: Path, tensor: Any) -> np.ndarray:
     return check_numbers(path, tensor.toarray() if sparse else tensor)
 
 
-@telling()
+@one_warning()
 def _read(path: Path, key: str | None) -> Any:
     kind = "" if path.is_dir() else suffix(path)
     if kind in containers.SUFFIXES:

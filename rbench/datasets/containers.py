@@ -24,14 +24,17 @@ def read_variables(path: Path) -> dict[str, Any]:
         if suffix(path) in (".npy", ".npz"):
             return _with_tensors(path, _numpy(path))
         with path.open("rb") as file:
-            is_hdf5 = suffix(path) != ".mat" or b"\x89HDF" in (file.read(4), file.read(512)[-4:])
+            start = file.read(516)
+        # Octave's HDF5 files begin with its signature, and MATLAB's have a header of 512 bytes before it.
+        is_hdf5 = suffix(path) != ".mat" or b"\x89HDF" in (start[:4], start[512:])
         return _with_tensors(path, hdf5.read_variables(path) if is_hdf5 else dict(_matlab(path)))
 
 
 def _with_tensors(path: Path, variables: dict[str, Any]) -> dict[str, Any]:
     """Put together the fields of Tensor Toolbox's sparse tensors, and refuse its factored ones."""
     for name in list(variables):
-        prefix, field = re.split(r"(?<![^./])(?=[^./]*$)", name)
+        field = re.split(r"[./]", name)[-1]
+        prefix = name.removesuffix(field)
         if name.endswith("core.data") and f"{name.removesuffix('core.data')}u" in variables:
             raise InputError(f"{path} holds a tensor as its factors. Save double(full(X)) instead.")
         if field != "subs" or f"{prefix}vals" not in variables:
@@ -77,7 +80,7 @@ def choose(
         )
     if candidates and variables[candidates[0]] is not None:
         found = variables[candidates[0]]
-        return np.asarray(found) if isinstance(found, hdf5.Unread) else found
+        return np.asarray(found) if isinstance(found, hdf5.LazyArray) else found
     if name or any(value is None for value in variables.values()):
         raise InputError(
             f"{path} holds pickled Python objects, which are never loaded. Save plain arrays of numbers."
@@ -102,9 +105,8 @@ def _numpy(path: Path) -> dict[str, Any]:
             raise
 
     with path.open("rb") as file:
-        if not file.peek().startswith(
-            (b"\x93NUMPY", b"PK", b"\x80")
-        ):  # NumPy takes anything else for a pickle
+        # NumPy takes anything else for a pickle.
+        if not file.peek().startswith((b"\x93NUMPY", b"PK", b"\x80")):
             raise ValueError("it does not begin as NumPy's files do")
         loaded = unless_pickled(np.load, file)
         if not isinstance(loaded, np.lib.npyio.NpzFile):

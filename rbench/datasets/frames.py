@@ -86,9 +86,10 @@ def conform(path: Path, frames: Iterable[np.ndarray], size: Sequence[int] | None
         raise InputError(f"size must be [rows, columns] or null, not {size!r}.")
     stacked = media.stack(path, (shrink(_grey(frame) if grey else frame, size) for frame in frames))
     low, high = min(float(stacked.min()), 0.0), float(stacked.max())
-    if not low and 1 < high <= 255:
+    if low == 0 and 1 < high <= 255:
         return stacked
-    return (stacked - np.float64(low)) * (255 / (high - low if low else max(high, 1)))
+    span = max(high, 1) if low == 0 else high - low
+    return (stacked - np.float64(low)) * (255 / (span or 1))
 
 
 def shrink(picture: np.ndarray, size: Sequence[int] | None) -> np.ndarray:

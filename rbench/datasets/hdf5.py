@@ -8,14 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from rbench.datasets.reading import check_size, extra, reading
+from rbench.datasets.reading import check_size, import_extra, reading
 from rbench.errors import InputError
+
+_NOT_NUMBERS = {"MATLAB_empty", "MATLAB_object_decode"}  # attributes of arrays that stand for something else
 
 
 @contextmanager
 def _opened(path: Path) -> Iterator[Any]:
     """pyfive gets a map of the file. Given the file itself, it misplaces the data that follow MATLAB's header."""
-    pyfive = extra("pyfive", "formats", path)
+    pyfive = import_extra("pyfive", "formats", path)
     with (
         reading(path),
         path.open("rb") as file,
@@ -30,7 +32,7 @@ def _opened(path: Path) -> Iterator[Any]:
             ) from error
 
 
-class Unread:
+class LazyArray:
     """An array in a file, which is read only if it is chosen. MATLAB and Octave store the axes in reverse."""
 
     def __init__(self, path: Path, dataset: Any, reverse: bool) -> None:
@@ -71,10 +73,8 @@ def _walk(path: Path, group: Any, prefix: str) -> Iterator[tuple[str, Any]]:
             yield prefix + name, _sparse(node)
         elif not hasattr(node, "shape"):
             yield from _walk(path, node, f"{prefix}{name}{'/' if kind is None else '.'}")
-        elif kind not in (b"char", b"cell") and not {"MATLAB_empty", "MATLAB_object_decode"} & set(
-            node.attrs
-        ):
-            yield prefix + name, Unread(path, node, reverse=kind is not None)
+        elif kind not in (b"char", b"cell") and _NOT_NUMBERS.isdisjoint(node.attrs):
+            yield prefix + name, LazyArray(path, node, reverse=kind is not None)
 
 
 def _sparse(group: Any) -> Any:

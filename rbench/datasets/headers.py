@@ -1,89 +1,122 @@
-"""Where the data begin in the first rows of a table. A row that may be data is never passed over unsaid."""
+"""Where the data begin in the first rows of a table."""
 
 import re
+from collections.abc import Callable
 from itertools import pairwise, zip_longest
-from statistics import median_high
-from typing import NamedTuple
+from statistics import median_high, mode
+from typing import Literal, NamedTuple
 
-from rbench.datasets.cells import kind_of
+from rbench.datasets.cells import is_number, kind_of
+
+type Row = list[str]
+type Reading = Literal["header", "ambiguous", "probably data", "data"]
 
 _HEADINGS = re.compile(
     r"(?i)id|name|label|class|row|index|item|site|station|region|country|city|sample|subject|date|day|year|time"
 )
+_YEAR = re.compile(r"(19|20)\d\d")
+_FRACTION = re.compile("[.,]")
+_RULE = re.compile(r"[-=#: ]*")  # a line that is drawn above or below the header
 
 
 class Top(NamedTuple):
-    """Indices of rows."""
-
-    header: int | None
-    start: int  # the first row of data
-    in_doubt: bool = False  # whether that row may as well be a header
+    header: int | None  # the index of its row
+    start: int  # the index of the first row of data
+    reading: Reading = "data"  # how sure that is
 
 
-def find_top(rows: list[list[str]]) -> Top | None:
-    """The header is the last row above the data that fills most columns. None means that no row holds data."""
-    kinds = [[kind_of(cell) for cell in row] for row in rows]
+def find_top(rows: list[Row]) -> Top | None:
+    """Find the first row with values where the rows below have them. None means that there is none.
+
+    The header is the last row above it that fills most columns. Other rows above it are titles.
+    """
     filled = [sum(map(bool, row)) for row in rows]
-    valued = [index for index, row in enumerate(kinds) if {"number", "percentage", "value"} & set(row)]
+    valued = [index for index, row in enumerate(rows) if any(map(is_number, row))]
     if not valued:
         return None
     width = median_high(filled[index] for index in valued)
-    columns = zip_longest(*(kinds[index] for index in valued[len(valued) // 2 :]), fillvalue="empty")
-    usual = [max(column, key=column.count) for column in columns]  # each column's kind, well inside the data
     first_full = next(index for index in valued if filled[index] == width)
+    lower_half = [rows[index] for index in valued[len(valued) // 2 :]]
+    usual = [mode(map(kind_of, column)) for column in zip_longest(*lower_half, fillvalue="")]
     header = None
     for index, row in enumerate(rows):
-        found = {
-            "text"
-            if kind in ("percentage", "category") and kind != column
-            else kind  # 5% or <5 may be a name
-            for kind, column in zip(kinds[index], usual, strict=False)
-            if column not in ("text", "empty") and set(row) - {"", "-"}
-        }
-        has_words = "text" in found
-        is_data = bool(
-            found & {"number", "percentage"} or (found & {"missing", "category", "value"} and not has_words)
-        )
-        # Such as "Rows,5" above a header or a gap, and "Run 7 of 2024" where spaces separate the columns.
-        stands_apart = has_words or not set(range(index, first_full)) <= set(valued)
-        if is_data and header is None and filled[index] != width and "text" in kinds[index] and stands_apart:
+        if all(map(_RULE.fullmatch, row)):
             continue
-        if is_data or (header is not None and found == {"empty"} and 2 * filled[index] > width):
-            is_header = _names_columns(row, [rows[i] for i in valued if i > index], header is not None)
-            return Top(index, index + 1) if is_header else Top(header, index, is_header is None)
-        if 2 * filled[index] > width and (header is None or filled[index] >= filled[header]):
-            header = index
+        found = _kinds_above_values(row, usual)
+        fills_most = 2 * filled[index] > width
+        has_values = bool(found & {"number", "percentage"}) or found - {"empty"} == {"other value"}
+        lacks_values = header is not None and fills_most and found == {"empty"}
+        if not has_values and not lacks_values:
+            if fills_most and (header is None or filled[index] >= filled[header]):
+                header = index
+            continue
+        # Such as "Gain,5" above a header or a gap, and "Run 7 of 2024" where spaces separate the columns.
+        stands_apart = "text" in found or any(later not in valued for later in range(index, first_full))
+        if header is None and filled[index] != width and "text" in map(kind_of, row) and stands_apart:
+            continue
+        reading = _reading(row, [rows[later] for later in valued if later > index], header is not None)
+        return Top(index, index + 1) if reading == "header" else Top(header, index, reading)
     return None
 
 
-def _names_columns(row: list[str], below: list[list[str]], has_header: bool) -> bool | None:
-    """Whether a row with numbers is a header, as `site,2019,2020` is and `s1,1,4` is not. None is doubt."""
-    corner, *others = row
-    is_number = kind_of(corner) == "number"
-    numbers = [cell for cell in (row if is_number else others) if cell]
-    names = [other[0] for other in below]
-    if not below or not numbers[1:] or any(kind_of(cell) != "number" for cell in numbers):
-        return False
-    rising = all(map(str.isdecimal, numbers)) and all(int(a) < int(b) for a, b in pairwise(numbers))
-    years = rising and all(map(_is_year, numbers)) and not any(_is_year(other[-1]) for other in below)
-    if is_number:
-        counting = numbers[2:] and numbers == [str(count) for count in range(len(numbers))]
-        return None if (years or counting) and not has_header else False
-    if years or has_header:
-        return years
-    if not corner:  # as pandas writes it, or else a missing value
-        is_numbered = rising and not {"0", "1"}.isdisjoint((numbers[0], names[0]))
-        return any(names) and (is_numbered or "number" not in map(kind_of, names))
-    if kind_of(corner) != "text" or _shape(corner) in map(_shape, names):
-        return False
-    if _HEADINGS.fullmatch(corner) or (rising and all(name[:1].isdigit() for name in names)):
-        return True
-    return None if rising else False
+def _kinds_above_values(row: Row, usual: list[str]) -> set[str]:
+    """The kinds of a row's cells in the columns of values. Above plain numbers, 5% is a name."""
+    return {
+        "text" if kind == "percentage" and column != kind else kind
+        for kind, column in zip(map(kind_of, row), usual, strict=False)
+        if column not in ("text", "empty")
+    }
 
 
-def _is_year(cell: str) -> bool:
-    return bool(re.fullmatch(r"(19|20)\d\d", cell))
+def _reading(row: Row, below: list[Row], has_header: bool) -> Reading:
+    """Whether a first row with numbers names the columns, as `site,2019,2020` does and `s1,1,4` does not."""
+    corner, numbers = row[0], _numbers(row)
+    names, values = [other[0] for other in below], [cell for other in below for cell in _numbers(other)]
+    if len(numbers) < 2 or not values:
+        return "data"
+    counts_up = all(map(str.isdecimal, numbers)) and _rises(numbers)
+    are_years = counts_up and all(map(_YEAR.fullmatch, numbers)) and not _most(_YEAR.fullmatch, values)
+    if has_header:  # which may have been a wide title
+        is_header = are_years and not is_number(corner) and not _most(lambda cell: len(cell) == 4, values)
+        return "header" if is_header else "data"
+    # Whole numbers that rise may be data, unless they are years or stand above fractions.
+    if_counting: Reading = "header" if are_years or _most(_FRACTION.search, values) else "ambiguous"
+    match kind_of(corner):
+        case "number":
+            is_from_pandas = len(numbers) > 2 and numbers == [str(count) for count in range(len(numbers))]
+            if are_years or is_from_pandas:
+                return "ambiguous"
+        case "empty" if any(names):  # as pandas writes a header, unless a value is missing
+            is_numbered = counts_up and (numbers[0] in ("0", "1") or names[0] in ("0", "1"))
+            if is_numbered or not any(map(is_number, names)):
+                return "header"
+            return if_counting if counts_up else "data"
+        case "text":
+            if _shape(corner) in map(_shape, names):
+                return "data"
+            if _HEADINGS.fullmatch(corner) or (counts_up and all(name[:1].isdigit() for name in names)):
+                return "header"
+            if counts_up:
+                return if_counting
+    rises_alone = _rises(numbers) and not _most(_rises, [_numbers(other) for other in below])
+    return "probably data" if rises_alone and len(row) > 2 else "data"
+
+
+def _numbers(row: Row) -> Row:
+    return [cell for cell in row if kind_of(cell) == "number"]
+
+
+def _rises(numbers: Row) -> bool:
+    try:
+        return all(a < b for a, b in pairwise(float(cell.replace(",", ".")) for cell in numbers))
+    except ValueError:  # thousands separators
+        return False
+
+
+def _most[Item](holds: Callable[[Item], object], items: list[Item]) -> bool:
+    return 2 * sum(bool(holds(item)) for item in items) >= len(items)
 
 
 def _shape(name: str) -> str:
+    """What s1 and s25 have in common."""
     return re.sub(r"\d+", "0", name)

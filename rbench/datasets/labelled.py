@@ -3,15 +3,18 @@
 import math
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from rbench.datasets import containers, media
 from rbench.datasets.arrays import TABLE_SUFFIXES, dense, read_array
 from rbench.datasets.frames import as_pictures, conform
-from rbench.datasets.reading import Location, listing, locate, suffix, tell, telling
+from rbench.datasets.reading import Location, listing, locate, one_warning, suffix, warn
 from rbench.errors import InputError
+
+if TYPE_CHECKING:
+    from rbench.datasets.tables import Table
 
 _LABEL_COLUMNS = ("label", "class", "target", "digit")
 
@@ -65,13 +68,11 @@ def read_labelled(
         }
         frames: Any = media.same_size(path, (named for group in groups.values() for named in group))
     else:
-        with telling():
+        with one_warning():
             images, found = _images_and_labels(path, key, labels)
             images = as_pictures(path, _squares(path, images) if images.ndim == 2 else images)
         values, indices = np.unique(found, return_inverse=True)
-        names = [
-            f"{value:.15g}" if isinstance(value, float) else str(value).strip() for value in values.tolist()
-        ]
+        names = [f"{value:.15g}" if isinstance(value, float) else str(value) for value in values.tolist()]
         groups = {name: images[indices == names.index(name)] for name in _chosen(path, names, classes)}
         frames = (image for group in groups.values() for image in group)
     ends = np.cumsum([len(group) for group in groups.values()])
@@ -116,7 +117,11 @@ def _images_and_labels(path: Path, key: str | None, labels: str | None) -> tuple
         raise InputError(
             f"{path}: {labels} has shape {found.shape}, which is not one label for each of {images.shape}."
         )
-    found = found.ravel().astype(str) if found.dtype.kind in "US" else dense(path, found).ravel()
+    found = (
+        np.strings.strip(found.ravel().astype(str))
+        if found.dtype.kind in "US"
+        else dense(path, found).ravel()
+    )
     return images if found.size == len(images) else np.moveaxis(images, -1, 0), found
 
 
@@ -141,30 +146,29 @@ def _mnist(folder: Path) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _rows(path: Path, key: str | None, labels: str | None) -> tuple[np.ndarray, np.ndarray]:
-    from rbench.datasets.tables import read_table
+    from rbench.datasets.delimited import read_table
 
     table = read_table(path, key)
-    table = table.without_identifiers(keep=0 if labels in (None, "first") else table.find(labels))
-    if labels is None:
-        ends = {end: table.find(end) for end in ("first", "last")}
-        candidates = (
-            [name for name in table.names.values() if name.lower() in _LABEL_COLUMNS]
-            or [end for end, column in ends.items() if not table.has_numbers(column)]
-            or [
-                end
-                for end, column in ends.items()
-                if 2 <= table.cells[column].nunique() <= len(table.cells) / 2
-            ]
-        )
-        if len(candidates) != 1:
-            raise InputError(
-                f"{path}: which column has the labels? Say problem.labels=first, last or its name."
-            )
-        labels = candidates[0]
-    chosen = table.find(labels)
+    table = table.without_identifiers(keep=None if labels in (None, "first") else table.find(labels))
+    chosen = _label_column(table) if labels is None else table.find(labels)
     are_names = not table.has_numbers(chosen) and table.cells[chosen].notna().all()
     found = np.array(table.texts(chosen), str) if are_names else table.numbers([chosen])[:, 0]
     return table.without(chosen).numbers(), found
+
+
+def _label_column(table: Table) -> int:
+    """The column that is named like labels, or else the first or last: one with text, or with few values."""
+    ends = {table.find("first"), table.find("last")}
+    candidates = (
+        [column for column in table.cells if table.name(column).lower() in _LABEL_COLUMNS]
+        or [column for column in ends if not table.has_numbers(column)]
+        or [column for column in ends if 2 <= table.cells[column].nunique() <= len(table.cells) / 2]
+    )
+    if len(candidates) != 1:
+        raise InputError(
+            f"{table.path}: which column has the labels? Say problem.labels=first, last or its name."
+        )
+    return candidates[0]
 
 
 def _squares(path: Path, rows: np.ndarray) -> np.ndarray:
@@ -176,7 +180,7 @@ def _squares(path: Path, rows: np.ndarray) -> np.ndarray:
         )
     if suffix(path) != ".mat":
         return rows.reshape(-1, side, side)
-    tell(
+    warn(
         path,
         "images are unfolded by columns, as MATLAB's reshape does. For another order, save them with three axes",
     )

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from rbench.datasets.reading import check_numbers, check_size, extra, listing, reading, suffix
+from rbench.datasets.reading import check_numbers, check_size, import_extra, listing, reading, suffix
 from rbench.errors import InputError
 
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".pgm", ".ppm", ".pbm", ".tif", ".tiff", ".gif", ".webp")
@@ -82,25 +82,27 @@ def _image(path: Path) -> Iterator[Named]:
 
 
 def _video(path: Path) -> Iterator[Named]:
-    av = extra("av", "media", path)
+    av = import_extra("av", "media", path)
     with reading(path), av.open(str(path.absolute())) as container:
         stream = container.streams.video[0]
         rate = float(stream.average_rate or 25)
-        alone = len(container.streams) == 1  # else the length may be the sound's
-        promised = stream.frames or alone * (container.duration or 0) / av.time_base * rate
-        if (
-            "mp4" in container.format.name and stream.duration
-        ):  # a trimmed file keeps frames that it does not show
+        if "mp4" in container.format.name and stream.duration:
+            # A trimmed file keeps frames that it does not show, and counts them.
             promised = float(stream.duration * stream.time_base) * rate
+        elif stream.frames or len(container.streams) > 1:  # the file's length may be that of its sound
+            promised = stream.frames
+        else:
+            promised = (container.duration or 0) / av.time_base * rate
         count, reached, begin = 0, 0.0, None
         for count, frame in enumerate(container.decode(stream), 1):
             if frame.is_corrupt:
                 raise ValueError(f"frame {count} is incomplete")
-            begin = frame.time or 0 if begin is None else begin
-            shown = max(float(frame.duration * stream.time_base) * rate, 1)
-            reached = max(
-                count, ((frame.time or 0) - begin) * rate + shown
-            )  # a file may skip repeated frames
+            time = frame.time or 0
+            if begin is None:
+                begin = time
+            # A file may skip repeated frames, so their times count too.
+            length = max(float(frame.duration * stream.time_base) * rate, 1)
+            reached = max(count, (time - begin) * rate + length)
             yield f"frame {count}", np.rot90(frame.to_ndarray(format="rgb24"), round(frame.rotation / 90))
         if reached < 0.98 * promised - 2:
             raise ValueError(f"it ends after {count} of {promised:.0f} frames")

@@ -19,7 +19,7 @@ from rbench.errors import InputError, did_you_mean
 Location = str | os.PathLike[str]
 MAX_ENTRIES = 2**28  # of a dense array: 2 GiB as float64
 _NOTES: ContextVar[list[str]] = ContextVar("notes")
-_TOLD: dict[Any, Any] = {}  # the warnings module's record, so that each is shown once
+_SHOWN: dict[Any, Any] = {}  # the warnings module's record, so that each is shown once
 
 
 def locate(path: Location | None) -> Path:
@@ -67,22 +67,22 @@ def reading(path: Path) -> Iterator[None]:
         ) from error
 
 
-def tell(path: Path, what: str) -> None:
-    """Within `telling`, say what was made of a file where that was not its only reading."""
+def warn(path: Path, what: str) -> None:
+    """Within `one_warning`, say what was made of a file where that was not its only reading."""
     _NOTES.get().append(f"{path.name}: {what}.")
 
 
 @contextmanager
-def telling() -> Iterator[None]:
-    """Give all that is told in one warning, since a run keeps one for each cell."""
+def one_warning() -> Iterator[None]:
+    """Join all that `warn` is given, since a run keeps one warning for each cell."""
     notes: list[str] = []
     with _NOTES.set(notes):
         yield
     if notes:
-        warnings.warn_explicit(" ".join(notes), UserWarning, "<rbench>", 0, __name__, _TOLD)
+        warnings.warn_explicit(" ".join(notes), UserWarning, "<rbench>", 0, __name__, _SHOWN)
 
 
-def extra(module: str, name: str, path: Path) -> Any:
+def import_extra(module: str, name: str, path: Path) -> Any:
     """Import a library that comes with one of rbench's extras."""
     try:
         return importlib.import_module(module)

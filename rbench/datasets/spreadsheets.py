@@ -3,11 +3,11 @@
 import csv
 import io
 import re
-from functools import reduce
 from pathlib import Path
+from string import ascii_uppercase
 from typing import NamedTuple, Self
 
-from rbench.datasets.reading import extra, reading
+from rbench.datasets.reading import import_extra, reading
 from rbench.errors import InputError, did_you_mean
 
 SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
@@ -23,42 +23,47 @@ class Range(NamedTuple):
 
     @classmethod
     def parse(cls, text: str) -> Self | None:
-        if not (
-            match := re.fullmatch(r"([A-Z]{1,3})([1-9]\d*):([A-Z]{1,3})(\d*)", text.upper().replace("$", ""))
-        ):
+        match = re.fullmatch(r"([A-Z]{1,3})([1-9]\d*):([A-Z]{1,3})(\d*)", text.upper().replace("$", ""))
+        if not match:
             return None
-        left, right = (reduce(lambda n, letter: 26 * n + ord(letter) - 64, match[i], 0) for i in (1, 3))
-        return cls(int(match[2]), left, int(match[4]) if match[4] else None, right)
+        left, top, right, bottom = match.groups()
+        return cls(int(top), _column(left), int(bottom) if bottom else None, _column(right))
 
     def __str__(self) -> str:
         return f"{_letters(self.left)}{self.top}:{_letters(self.right)}{self.bottom or ''}"
 
 
+def _column(letters: str) -> int:
+    return 26 * _column(letters[:-1]) + ascii_uppercase.index(letters[-1]) + 1 if letters else 0
+
+
 def _letters(column: int) -> str:
-    return _letters((column - 1) // 26) + chr(65 + (column - 1) % 26) if column else ""
+    return _letters((column - 1) // 26) + ascii_uppercase[(column - 1) % 26] if column else ""
 
 
-def sheet_as_csv(path: Path, names: list[str]) -> tuple[str, str]:
-    """Return a sheet's name and its values as CSV. It is the first of `names`, or else the only one in use."""
-    calamine = extra("python_calamine", "formats", path)
+def sheet_as_csv(path: Path, name: str | None) -> tuple[str, str]:
+    """Return a sheet's name and its values as CSV. It is the sheet of that `name`, or else the only one in use."""
+    calamine = import_extra("python_calamine", "formats", path)
     with reading(path), calamine.CalamineWorkbook.from_path(path) as book:
-        named = [name for name in names[:1] if name in book.sheet_names]
+        is_named = name in book.sheet_names
         sheets = {}
-        for name in named or book.sheet_names:
-            sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+        for each in [name] if is_named else book.sheet_names:
+            sheet = book.get_sheet_by_name(each, load_merged_cells=False)
             if rows := sheet.to_python(skip_empty_area=False, preserve_errors=True):
-                sheets[name] = rows
+                sheets[each] = rows
     if len(sheets) > 1:
         raise InputError(
             f"{path} has several sheets: {', '.join(sheets)}. Choose with problem.key=SHEET."
-            + (did_you_mean(names[0], sheets) if names else "")
+            + (did_you_mean(name, sheets) if name else "")
         )
     if not sheets:
-        raise InputError(f"{path} has no values{''.join(f' in the sheet {name}' for name in named)}.")
-    ((name, rows),) = sheets.items()
+        raise InputError(
+            f"{path} has no values in the sheet {name}." if is_named else f"{path} has no values."
+        )
+    ((found, rows),) = sheets.items()
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows([_cell(value) for value in row] for row in rows)
-    return name, text.getvalue()
+    return found, text.getvalue()
 
 
 def _cell(value: object) -> str:

@@ -43,6 +43,8 @@ SAVED = {
 TOLD = {
     "answers as header": "yes,no,<5\n" + PLAIN,
     "full row of units": "a,b,c\nkg,m,s\n" + PLAIN,
+    "markdown": "|a|b|c|\n|---|---|---|\n|1.5|-2|30|\n|4|0.25|6|\n|7|8|1200.5|\n",
+    "banner": "#######\n# title\n#######\n" + PLAIN,
     "sodium": "Na,K,Cl\n" + PLAIN,
     "units": "a,b,c\nkg,-,s\n" + PLAIN,
     "details above": "Rows,3\n\n" + NAMED,
@@ -87,7 +89,7 @@ def test_what_may_be_data_is_left_out_only_with_a_warning(read, way):
     [
         ("dose,1,2\nlow,5,3\nhigh,7,4\n", [[[1, 2], [5, 3], [7, 4]], [[5, 3], [7, 4]]]),
         ("2019,2020\n5,3\n7,4\n", [[[2019, 2020], [5, 3], [7, 4]], [[5, 3], [7, 4]]]),
-        ("x,a,b\nn,1,2\ns,3,4\nboth,4,6\n", [[[1, 2], [3, 4], [4, 6]], [[1, 2], [3, 4]]]),
+        ("kg,a,b\n70 kg,1,2\n65 kg,3,4\n", [[[1, 2], [3, 4]]]),
         ("x,a,b\nn,1,2\ns,3,4\nTotal,9,9\n", [[[1, 2], [3, 4], [9, 9]], [[1, 2], [3, 4]]]),
     ],
 )
@@ -97,7 +99,15 @@ def test_each_setting_that_a_refusal_offers_gives_its_reading(read, content, rea
     assert [read(content, key) for key in re.findall(r"key=([\w:]+)", str(error.value))] == readings
 
 
-@pytest.mark.parametrize("content", ["a,b\n1,2\n3,4\n4,6\n", "nm,0.5,1.5\nred,2,1\nblue,4,3\n"])
+@pytest.mark.parametrize(
+    "content",
+    [
+        "a,b\n1,2\n3,4\n4,6\n",
+        "n,2,1\ns,4,3\nboth,6,4\n",
+        "400,450,500\n3,1,2\n5,4,6\n",
+        "nm,0.5,1.5\nred,2,1\nblue,4,3\n",
+    ],
+)
 def test_what_may_be_a_total_or_header_is_kept_with_a_warning(read, content):
     with pytest.warns(UserWarning, match="is read as data"):
         assert len(read(content)) == 3
@@ -121,7 +131,7 @@ def test_a_first_column_of_other_values_is_not_taken_for_names(read, cell):
     assert read(content, "B1:C") == [[7, 5], [3, 5], [1, 5]]
 
 
-@pytest.mark.parametrize("row", ["1,NA,3", "1,x,3", "1,,3", ",2,3", "?,2,3", "NA,NA,NA", "1,2"])
+@pytest.mark.parametrize("row", ["1,NA,3", "1,x,3", "1,,3", ",3,2", "?,2,3", "NA,NA,NA", "1,2"])
 def test_a_first_row_with_a_gap_is_not_taken_for_a_header(read, row):
     with pytest.raises(InputError, match="line 1, column"):
         read(f"{row}\n4,5,6\n7,8,9\n")
@@ -139,9 +149,40 @@ def test_dates_run_in_order_of_time(read, form):
 
 def test_dates_whose_order_is_in_doubt_are_refused(read):
     content = "day,site,count\n02/01/2024,a,1\n01/02/2024,a,2\n"
-    with pytest.raises(InputError, match=r"day or the month.*key=A1:C3!count"):
+    with pytest.warns(UserWarning, match="the day first"):
+        assert read(content, "count") == [[1], [2]]
+    content += "01/01/2024,a,3\n"
+    with pytest.raises(InputError, match=r"day or the month.*key=A1:C4!count"):
         read(content, "count")
-    assert read(content, "A1:C3!count") == [[1], [2]]
+    assert read(content, "A1:C4!count") == [[1], [2], [3]]
+
+
+@pytest.mark.filterwarnings("ignore:.*names of the rows")
+@pytest.mark.parametrize(
+    "names",
+    [
+        "23:00 00:00 01:00",
+        "0:30 1:00 25:00",
+        "2010-11 2011-12 2012-13",
+        "2024-01-01 2024-01-02 2024-01-01",
+        "1mg 2mg 5mg",
+        "3A 2A 1A",
+        "6th 5th 4th",
+        "3.png 1.png 2.png",
+    ],
+)
+def test_rows_keep_their_order_under_names_that_look_like_times_or_values(read, names):
+    rows = (f"{name},{row}" for name, row in zip(names.split(), PLAIN.split(), strict=True))
+    assert read("\n".join(["when,a,b,c", *rows])) == MATRIX
+
+
+def test_numbers_above_fractions_are_a_header(read):
+    with pytest.warns(UserWarning, match="line 1 .* is left out"):
+        assert read("dose,1,2\nlow,0.5,0.3\nhigh,0.7,0.4\n") == [[0.5, 0.3], [0.7, 0.4]]
+
+
+def test_years_under_a_header_are_data(read):
+    assert read("name,born,died\nAnn,1920,1999\nBob,1850,1890\n") == [[1920, 1999], [1850, 1890]]
 
 
 def test_an_id_is_no_axis_and_a_total_no_entry(read):
