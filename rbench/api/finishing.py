@@ -1,7 +1,6 @@
-"""The steps of a run that need analysis: when to stop, aggregate functions, and the report."""
+"""The steps of a run that need analysis: the check of its declarations, when to stop, and aggregate functions."""
 
-import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -16,8 +15,7 @@ from rbench.errors import InputError, NotApplicable
 from rbench.store import records
 from rbench.store.catalog import Catalog
 from rbench.store.description import describe_study
-from rbench.store.faults import read_faults
-from rbench.store.reading import find, open_results
+from rbench.store.reading import open_results
 from rbench.study.binding import BoundStudy
 from rbench.study.options import Options
 
@@ -91,22 +89,3 @@ def _bootstrap(bound: BoundStudy, results: xr.Dataset, metric: str) -> xr.DataAr
         results, metric, function_at, dims=list(aggregate.coords), coords=aggregate.coords
     )
     return replicates.transpose("replicate", "estimator", *bound.grid.axes, ...)
-
-
-def write_report(
-    out: str | Path, display: Display, *, baseline: str | None = None, only: Sequence[str] | None = None
-) -> Any:
-    """Rebuild `out/report` from the results folder alone, and show the leaderboard."""
-    folder, catalog, _ = find(out)
-    is_writable = os.access(folder / "report" if (folder / "report").exists() else folder, os.W_OK)
-    written = report.write(
-        open_results(folder, latest=True, also=only or ()),
-        folder / "report" if is_writable else Path(f"{folder.name}-report").absolute(),
-        failures=read_faults(folder, catalog),
-        provenance=records.read_provenance(folder),
-        baseline=baseline,
-        only=only,
-    )
-    report.show(written, display.console)
-    display.note(f"\nReport: {written.page}")
-    return written

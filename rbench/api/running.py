@@ -1,13 +1,14 @@
 """Run one study, from Python or for the command line."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from rbench.api.finishing import check_declarations, stopping_rule, store_aggregates, write_report
+from rbench.api.finishing import check_declarations, stopping_rule, store_aggregates
+from rbench.api.reporting import DATASET_MODULES, REPORT_MODULES, write_report
 from rbench.api.tuning import tune
 from rbench.engine.clusters import Cluster, make_cluster
 from rbench.engine.display import Display
@@ -24,20 +25,13 @@ from rbench.study.options import OPTION_KEYS, Options, build_options
 if TYPE_CHECKING:
     import xarray as xr
 
-_NEEDED_LATER = (
-    "zarr",
-    "pandas",
-    "xarray",
-    "rbench.analysis.reader",
-    "matplotlib.figure",
-    "rbench.report.folder",
-)
+    from rbench.report import Report
 
 
 @dataclass(frozen=True)
 class Outcome:
     out: Path
-    report: Any
+    report: Report | None  # if this process wrote it
     shortfall: str  # empty if every cell is done
     stopped_by: BaseException | None  # Ctrl-C, or why the run could not go on
 
@@ -130,17 +124,9 @@ def run(
     >>> dict(results.error.sizes)
     {'estimator': 2, 'n': 2, 'realization': 50}
     """
-    given = dict(
-        zip(
-            OPTION_KEYS,
-            (out, only, timeout, precision, events, floor, retry, keep, reuse, estimates, cluster),
-            strict=True,
-        )
-    )
-    counts: dict[str, Any] = {"realizations": realizations, "seed": seed}
-    given, counts = (
-        {key: value for key, value in pairs.items() if value is not None} for pairs in (given, counts)
-    )
+    options_given = out, only, timeout, precision, events, floor, retry, keep, reuse, estimates, cluster
+    given = _without_none(dict(zip(OPTION_KEYS, options_given, strict=True)))
+    counts = _without_none({"realizations": realizations, "seed": seed})
     with ExitStack() as exits:
         defaults: dict[str, Any] = {**dict.fromkeys(OPTION_KEYS), "retry": False, "cluster": "local"}
         if isinstance(study, Study) and not overrides:
@@ -163,16 +149,23 @@ def run(
     return load(outcome.out, latest=True)
 
 
+def _without_none(values: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in values.items() if value is not None}
+
+
 def run_study(
     study: Study,
     options: Options,
     cluster: Cluster,
     display: Display,
     *,
-    report: bool = True,
+    report: bool | Callable[[Path, Display], None] = True,
     last: bool = True,
 ) -> Outcome:
-    """If this is the `last` study for `cluster`, that is released before the report is written."""
+    """Run a study on `cluster`, and release that afterwards if this is its `last` study.
+
+    `report` says whether to write the report here, or is a function that has it written elsewhere.
+    """
 
     def search(study: Study, options: Options) -> Path:
         display.note(
@@ -190,7 +183,8 @@ def run_study(
         bound = prepared.bound
         check_declarations(bound, options)
         rule = stopping_rule(bound, options)
-        import_meanwhile(prepared.token, _NEEDED_LATER[: None if report else 3])
+        if not callable(report):
+            import_meanwhile(prepared.token, REPORT_MODULES if report else DATASET_MODULES)
         with begin(prepared, cluster, display, rule, list(map(asdict, choices))) as execution:
             try:
                 execution.compute(rule)
@@ -202,15 +196,20 @@ def run_study(
     if isinstance(stopped_by, KeyboardInterrupt):
         display.note("Interrupted. Finished cells are stored, and the same command carries on.", "yellow")
     counts = Progress(out, catalog).tally().counts[allowed[:, 0]].sum(axis=0)
-    failed, missing = counts[list(FAILURES)].sum(), counts[Status.NOT_RUN]
-    shortfall = [f"Failed cells: {failed:,} (retry=true computes them again)"] * bool(failed)
-    shortfall += [f"Cells not run: {missing:,}"] * bool(missing)
+    shortfall = []
+    if failed := counts[list(FAILURES)].sum():
+        shortfall.append(f"Failed cells: {failed:,} (retry=true computes them again)")
+    if missing := counts[Status.NOT_RUN]:
+        shortfall.append(f"Cells not run: {missing:,}")
     if options.only is None and not shortfall and not counts[Status.OK]:
         shortfall.append("No cell has a value")
     written = None
     try:
         shortfall += store_aggregates(bound, out, catalog, display)
-        written = write_report(out, display) if report else None
+        if callable(report):
+            report(out, display)
+        elif report:
+            written = write_report(out, display)
     except OSError as error:
         stopped_by = stopped_by or RunError(
             f"the results are stored, but the report cannot be written: {error}"

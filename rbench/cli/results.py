@@ -55,7 +55,7 @@ def status_command(words: list[str]) -> int:
 
 
 def report_command(words: list[str]) -> int:
-    from rbench.api.finishing import write_report
+    from rbench.api.reporting import write_report
 
     out, keys = folder_and_keys("report", words)
     checks.known_keys("`report`", keys, ("baseline", "only"))

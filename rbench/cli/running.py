@@ -4,6 +4,7 @@ import pickle
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from rbench.cli.reporter import reporter
 from rbench.engine.early_start import spare_process
 from rbench.errors import InputError
 
@@ -12,20 +13,20 @@ if TYPE_CHECKING:
     from rbench.study.cluster_settings import ClusterSettings
 
 
-@spare_process()
 def run_command(words: list[str]) -> int:
-    from rbench.engine.display import Display
-    from rbench.study.loading import load_study
+    with spare_process(), reporter() as write_report:
+        from rbench.engine.display import Display
+        from rbench.study.loading import load_study
 
-    display = Display()
-    with load_study(words) as (study, options):
-        from rbench.api.running import run_study
-        from rbench.engine.clusters import make_cluster
+        display = Display()
+        with load_study(words) as (study, options):
+            from rbench.api.running import run_study
+            from rbench.engine.clusters import make_cluster
 
-        if _dry_run(options.cluster, display):
-            return 0
-        with make_cluster(options.cluster) as cluster:
-            outcome = run_study(study, options, cluster, display)
+            if _dry_run(options.cluster, display):
+                return 0
+            with make_cluster(options.cluster) as cluster:
+                outcome = run_study(study, options, cluster, display, report=write_report or True)
     if outcome.stopped_by:
         raise outcome.stopped_by
     return 1 if outcome.shortfall else 0

@@ -1,6 +1,7 @@
 """Values of several realizations, as a list for plain functions and as a block for vectorized ones."""
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from functools import cached_property, partial
 from operator import attrgetter, call
 from typing import Any
@@ -15,14 +16,25 @@ type _Copier = Callable[[Sequence[Any]], Iterable[Any]]
 _IS_WRITEABLE, _HAS_OBJECTS = attrgetter("flags.writeable"), attrgetter("dtype.hasobject")
 
 
+@dataclass(slots=True)
+class Span:
+    """The realizations in hand: a block if any function is vectorized, and otherwise as many as is quickest."""
+
+    first: int
+    size: int
+
+
 class Values:
-    """Either `items`, one for each of `rows`, or a `block` with all realizations along its first axes."""
+    """Either `items`, one for each of `rows`, or a `block` with all realizations along its first axes.
+
+    It `is_padded` if its block may have stand-ins for some of the realizations.
+    """
 
     def __init__(
-        self, rows: Rows, items: list[Any] | None = None, block: Any = None, *, is_padded: bool = False
+        self, rows: Rows, items: list[Any] | None, block: Any = None, is_padded: bool = False
     ) -> None:
         self.rows, self._items, self._block = rows, items, block
-        self.is_padded = is_padded or items is not None  # whether its block may lack some of the realizations
+        self.is_padded = is_padded or items is not None
 
     def at(self, rows: Rows) -> Sequence[Any]:
         if self._items is None:
@@ -68,9 +80,9 @@ def _copier_for(items: Sequence[Any]) -> _Copier:
 
 
 def index_of(rows: Rows, shift: int = 0) -> Any:
-    return (
-        slice(rows.start + shift, rows.stop + shift) if type(rows) is range else np.array(rows, int) + shift
-    )
+    if type(rows) is range:
+        return slice(rows.start + shift, rows.stop + shift)
+    return np.array(rows, int) + shift
 
 
 def map_arrays(change: Callable[[np.ndarray], Any], block: Any) -> Any:
@@ -84,23 +96,19 @@ def map_arrays(change: Callable[[np.ndarray], Any], block: Any) -> Any:
     return rebuilt(block, partial(map_arrays, change)) if is_record(block) else block
 
 
-def as_block(value: Any, size: int, where: str, *, in_record: bool = False) -> Any:
+def as_block(size: int, where: str, value: Any, in_record: bool = False) -> Any:
     """Check what a vectorized function returned. Arrays come in C order, as stacked ones do, for the same bits."""
     kind = type(value)
-    if kind is np.ndarray and value.shape[:1] == (size,):
+    if kind is np.ndarray and value.ndim and len(value) == size:
         return np.ascontiguousarray(value)
+    if kind is list and len(value) == size and _is_one_realization(value[0], size):
+        return _stacked(value, where)  # a comprehension over the block
     if kind is tuple or kind is list:
-        if (
-            kind is list
-            and len(value) == size
-            and any(np.shape(item)[:1] != (size,) for item in value[:1] if type(item) not in (tuple, dict))
-        ):
-            return _stacked(value, where)  # a comprehension over the block
-        return kind([as_block(item, size, where, in_record=in_record) for item in value])
+        return kind([as_block(size, where, item, in_record) for item in value])
     if kind is dict:
-        return {key: as_block(item, size, where, in_record=in_record) for key, item in value.items()}
+        return {key: as_block(size, where, item, in_record) for key, item in value.items()}
     if is_record(value):
-        return rebuilt(value, partial(as_block, size=size, where=where, in_record=True))
+        return rebuilt(value, partial(as_block, size, where, in_record=True))
     shape = tuple(value.shape) if isinstance(getattr(value, "shape", None), tuple) else ()
     if hasattr(value, "columns"):
         raise InputError(
@@ -115,6 +123,10 @@ def as_block(value: Any, size: int, where: str, *, in_record: bool = False) -> A
         f"first axis. It returned {f'the shape {shape}' if shape else f'one {kind.__name__}'}. Keep that axis, as "
         "`mean(axis=1)` does, or leave the function out of `vectorized`."
     )
+
+
+def _is_one_realization(item: Any, size: int) -> bool:
+    return type(item) not in (tuple, dict) and np.shape(item)[:1] != (size,)
 
 
 def _stacked(items: Sequence[Any], where: str, *, in_record: bool = False) -> Any:

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from rbench.engine.batches import Batch, count_cells
-from rbench.engine.callers import Vectorized
+from rbench.engine.blocks import Rows, Span, Values
 from rbench.engine.isolation import copied_bytes
 from rbench.engine.sheet import Sheet
-from rbench.engine.stages import Span, Stages
-from rbench.engine.watch import Watch
+from rbench.engine.stages import Stages, Step
+from rbench.engine.watch import DRAW, ESTIMATE, SCORE, Watch
 from rbench.overhead import OVERHEAD
 from rbench.store.cells import Result
 from rbench.study.binding import BoundStudy
@@ -27,19 +27,15 @@ _MAX_SPAN = 512
 
 
 class Evaluator:
+    """Computes the batches of one study in this process. `on_error` sees each exception of a failed cell."""
+
     def __init__(
         self, bound: BoundStudy, watch: Watch, on_error: Callable[[BaseException], None] | None = None
     ) -> None:
-        self._stages, self._watch, self._on_error, self._block = (
-            Stages(bound, watch),
-            watch,
-            on_error,
-            bound.block,
-        )
-        self._span_sizes: dict[Any, int] = {}
-        self._bytes: dict[
-            tuple[int, int], float
-        ] = {}  # of the data (method -1) or an estimate, at a grid point
+        self._stages, self._block = Stages(bound, watch), bound.block
+        self._watch, self._on_error = watch, on_error
+        self._span_sizes: dict[tuple[Any, ...], int] = {}  # by a grid point and the methods that run there
+        self._bytes: dict[tuple[Any, int], float] = {}  # of one result of a caller at a grid point
 
     def run(self, batch: Batch) -> tuple[Result, list[Batch]]:
         """Compute as much of `batch` as fits its budget, and return the rest.
@@ -47,120 +43,127 @@ class Evaluator:
         Seeding a global generator costs more than a cheap method, so it is seeded only for the functions that
         have been seen to draw from it. When one more is seen, the batch is computed again.
         """
-        stages = self._stages
+        stages, watch = self._stages, self._watch
         for where, generator in batch.seeded:
-            stages.seeded[where] = sorted({*stages.seeded.get(where, ()), generator})
-        stages.watch_globals = bool(stages.seeded or batch.trial or batch.witnessed)
-        self._watch.listen_to_numba()
+            if caller := stages.callers.get(where):
+                caller.seeded = sorted({*caller.seeded, generator})
+        stages.watch_globals = bool(self._seeded() or batch.trial or batch.witnessed)
+        watch.listen_to_numba()
         while True:
-            before, seeded = global_states(), dict(stages.seeded)
+            before, seeded = global_states(), self._seeded()
             result, is_whole = self._compute(batch)
             after = global_states()
-            if before == after or (
-                stages.watch_globals and stages.seeded == seeded and before.keys() == after.keys()
-            ):
+            are_all_known = (
+                stages.watch_globals and self._seeded() == seeded and before.keys() == after.keys()
+            )
+            if before == after or are_all_known:
                 break
             stages.watch_globals = True
-        result.seeded = frozenset((where, name) for where, names in seeded.items() for name in names)
-        result.reads, result.writes = dict(self._watch.reads), set(self._watch.writes)
-        self._watch.reads.clear()
-        self._watch.writes.clear()
-        result.labelled = {
-            (index, *axis) for index, scores in enumerate(stages.scores) for axis in scores.labelled
-        }
+        result.seeded = seeded
+        result.reads, result.writes = watch.take_opened_files()
         result.own_labels = dict(stages.own_labels)
+        for output, scores in enumerate(stages.scores):
+            result.labelled |= {(output, *axis) for axis in scores.labelled}
         count_cells(result)
         return result, [] if is_whole else batch.part(stages.sheet.outcomes == 0, alone=batch.alone)
+
+    def _seeded(self) -> frozenset[tuple[str, str]]:
+        callers = self._stages.callers.items()
+        return frozenset((where, name) for where, caller in callers for name in caller.seeded)
+
+    def _clock(self) -> float:
+        """It stands still during set-up."""
+        return perf_counter() - OVERHEAD.setup_seconds - self._stages.repeated_seconds
 
     def _compute(self, batch: Batch) -> tuple[Result, bool]:
         stages, cells = self._stages, batch.cells
         stages.begin(batch, sheet := Sheet(cells, self._on_error))
-        methods, points = cells.methods.tolist(), cells.points.tolist()
-        calls = [
-            (method, stages.methods[method].alike[point])
-            for method, point in zip(methods, points, strict=True)
-        ]
-        seconds = [0.0] * len(methods)
-
-        def clock() -> float:
-            return perf_counter() - OVERHEAD.setup_seconds - stages.repeated_seconds
-
-        began, wall, cpu = clock(), perf_counter(), process_time()
+        series = zip(cells.methods.tolist(), cells.points.tolist(), strict=True)
+        calls = [(method, stages.methods[method].alike[point]) for method, point in series]
+        seconds = [0.0] * len(calls)
+        began, wall, cpu = self._clock(), perf_counter(), process_time()
         is_whole = all(
-            self._work(draw, list(_runs(calls, draw)), seconds, clock, began)
-            for draw in _runs(cells.draws.tolist(), range(len(methods)))
+            self._compute_draw(draw, list(_runs(calls, draw)), seconds, began)
+            for draw in _runs(cells.draws.tolist(), range(len(calls)))
         )
         result = sheet.finished()
-        result.busy_seconds = clock() - began
+        result.busy_seconds = self._clock() - began
         result.cpu_seconds = np.array(seconds) * min((process_time() - cpu) / (perf_counter() - wall), 1)
         return result, is_whole
 
-    def _work(
-        self, draw: range, calls: list[range], seconds: list[float], clock: Callable[[], float], began: float
-    ) -> bool:
-        """Compute the series that share their data. Return False if the budget ends first."""
-        stages, batch = self._stages, self._stages.batch
-        point, methods = (
-            int(batch.cells.draws[draw.start]),
-            batch.cells.methods[[call.start for call in calls]].tolist(),
-        )
-        callers = [stages.problem, *stages.scorers, *(stages.methods[method] for method in methods)]
-        in_blocks, key = any(isinstance(caller, Vectorized) for caller in callers), (point, *methods)
-        for span, rows in self._spans(draw, None if in_blocks else key):
-            start = now = clock()
-            if now - began > batch.budget_seconds and any(seconds):
+    def _compute_draw(self, draw: range, calls: list[range], seconds: list[float], began: float) -> bool:
+        """Compute the series `draw`, which share their data. Each of `calls` has those that share an estimate too.
+
+        Add each series' time to `seconds`. Return False if the budget ends first.
+        """
+        stages, batch, clock = self._stages, self._stages.batch, self._clock
+        problem = stages.step(DRAW, draw)
+        methods = [(stages.step(ESTIMATE, call), self._scoring_steps(call)) for call in calls]
+        steps = [problem, *(step for method, scoring in methods for step in (method, *scoring))]
+        in_blocks = any(step.is_vectorized for step in steps)
+        key = problem.point, *(method.caller for method, _ in methods)
+        for span, rows in self._spans(problem, None if in_blocks else key):
+            start = clock()
+            if start - began > batch.budget_seconds and any(seconds):
                 return False
-            drawn = stages.draw(draw, span, rows)
-            size = self._measure(-1, point, drawn.data, drawn.truth)
-            drawing, now = clock() - now, clock()
-            for index, (method, call) in enumerate(zip(methods, calls, strict=True)):
+            drawn = stages.draw(problem, span, rows)
+            data_bytes, estimate_bytes = self._size(problem, drawn.data, drawn.truth), 0.0
+            now = clock()
+            drawing = now - start
+            for index, (method, scoring) in enumerate(methods):
+                series = method.place.series
                 if batch.data_only:
-                    stages.sheet.skip(slice(None), call, span.first, drawn.data.rows)
-                    seconds[call.start] += drawing
+                    stages.sheet.skip(method.place, span.first, drawn.data.rows)
+                    seconds[series.start] += drawing
                     continue
                 # Stopping inside a draw means drawing it again, which must be cheap next to what is done.
-                if index and now - began > max(batch.budget_seconds, 20 * drawing):
+                if index and now - began > batch.budget_seconds and now - began > 20 * drawing:
                     return False
-                if index and size == math.inf:  # the last method may have used the data up
-                    drawn = stages.draw(call, span, drawn.data.rows)
-                estimated = stages.estimate(call, span, drawn, repeatable=size < math.inf)
-                for series in call:
-                    stages.score(series, span, drawn, estimated)
-                self._measure(method, point, estimated)
+                if index and data_bytes == math.inf:  # the last method may have used the data up
+                    drawn = stages.draw(stages.step(DRAW, series), span, drawn.data.rows)
+                estimated = stages.estimate(method, span, drawn, data_bytes < math.inf)
+                for step in scoring:
+                    stages.score(step, span, drawn, estimated)
+                if not in_blocks:
+                    estimate_bytes = max(estimate_bytes, self._size(method, estimated))
+                del estimated  # before the next is made
                 before, now = now, clock()
-                seconds[call.start] += now - before + drawing / len(calls)
-            drawn = estimated = None  # type: ignore[assignment]  # free them before the next are made
+                seconds[series.start] += now - before + drawing / len(calls)
+            del drawn
             if not in_blocks:
-                size += max(self._bytes.get((method, point), 0) for method in methods)
-                most = min(
-                    _SPAN_SECONDS * len(rows) / max(now - start, 1e-9), _SPAN_BYTES / (size + 1), _MAX_SPAN
-                )
-                self._span_sizes[key] = max(int(most), 1)
+                self._span_sizes[key] = _span_size((now - start) / len(rows), data_bytes + estimate_bytes)
         return True
 
-    def _spans(self, draw: range, key: Any) -> Iterator[tuple[Span, Any]]:
+    def _scoring_steps(self, call: range) -> list[Step]:
+        outputs = range(len(self._stages.scorers))
+        return [self._stages.step(SCORE + output, range(one, one + 1)) for one in call for output in outputs]
+
+    def _spans(self, problem: Step, key: tuple[Any, ...] | None) -> Iterator[tuple[Span, Rows]]:
         """Yield each span, which is a block if `key` is None, and its rows that are wanted."""
         sheet, cells = self._stages.sheet, self._stages.batch.cells
-        wanted, index = sheet.wanted(draw, 0, range(cells.start, cells.stop)), 0
+        wanted, index = sheet.wanted(problem.place, 0, range(cells.start, cells.stop)), 0
         while index < len(wanted):
             if key is None:
                 span = Span(wanted[index] // self._block * self._block, self._block)
             else:
                 span = Span(wanted[index], self._span_sizes.get(key, 1))
-            some = wanted[index : bisect.bisect_left(wanted, span.first + span.size)]
+            end = span.first + span.size
+            some = wanted[index : index + end - wanted[index]]
+            some = some if some[-1] < end else some[: bisect.bisect_left(some, end)]
             index += len(some)
-            is_range = some[-1] - some[0] == len(some) - 1
-            yield (
-                span,
-                range(some[0] - span.first, some[-1] + 1 - span.first)
-                if is_range
-                else [r - span.first for r in some],
-            )
+            reach = range(some[0] - span.first, some[-1] + 1 - span.first)
+            yield span, reach if len(reach) == len(some) else [each - span.first for each in some]
 
-    def _measure(self, method: int, point: int, *parts: Any) -> float:
-        if (method, point) not in self._bytes and parts[0].rows:
-            self._bytes[method, point] = copied_bytes([part.at(part.rows[:1])[0] for part in parts])
-        return self._bytes.get((method, point), 0)
+    def _size(self, step: Step, *parts: Values) -> float:
+        """The bytes of what a step makes for one realization, which are infinite if that cannot be copied."""
+        if (key := (step.caller, step.point)) not in self._bytes and parts[0].rows:
+            self._bytes[key] = copied_bytes([part.at(part.rows[:1])[0] for part in parts])
+        return self._bytes.get(key, 0)
+
+
+def _span_size(seconds: float, size: float) -> int:
+    """How many realizations to take at once, if each takes `seconds`, and `size` bytes."""
+    return max(int(min(_SPAN_SECONDS / max(seconds, 1e-9), _SPAN_BYTES / (size + 1), _MAX_SPAN)), 1)
 
 
 def _runs(keys: list[Any], within: range) -> Iterator[range]:

@@ -1,6 +1,7 @@
 """The child's side of `rbench.engine.process`. It imports little, so that it starts fast."""
 
 import faulthandler
+import gc
 import mmap
 import os
 import pickle
@@ -54,6 +55,7 @@ def main() -> None:
     os.lseek(file, STACKS.start, os.SEEK_SET)
     faulthandler.enable(file, all_threads=False, c_stack=False)
     system.offer_stack(file, shared[REQUEST])
+    gc.disable()  # imports make many objects and free few; the entry turns it on again
     module, _, function = entry.partition(":")
     try:
         getattr(import_module(module), function)(Connection(channel), shared[MARKER].cast("d"))

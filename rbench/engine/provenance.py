@@ -6,16 +6,16 @@ import platform
 import subprocess
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
 
 import rbench
 from rbench import system
 from rbench.engine.process import THREAD_LIMITS
+from rbench.store.records import Provenance
 from rbench.study.options import Options
 from rbench.study.origin import BASE_LIBRARIES
 
 
-def provenance(options: Options, cluster_kind: str) -> dict[str, Any]:
+def provenance(options: Options, cluster_kind: str) -> Provenance:
     libraries = (*BASE_LIBRARIES, "dask", "xarray", "zarr")
     versions = {name: importlib.metadata.version(name) for name in libraries}
     return {
@@ -32,7 +32,7 @@ def provenance(options: Options, cluster_kind: str) -> dict[str, Any]:
     }
 
 
-def differences(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
+def differences(old: Provenance, new: Provenance) -> list[str]:
     """What has changed that could move the last bits of a result."""
     pairs = {name: (old["versions"].get(name), new["versions"][name]) for name in BASE_LIBRARIES}
     pairs["the CPU"] = old["cpu"], new["cpu"]

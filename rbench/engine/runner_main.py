@@ -4,6 +4,7 @@ import gc
 import os
 import sys
 from contextlib import ExitStack, suppress
+from importlib import import_module
 
 from rbench.engine.evaluation import Evaluator
 from rbench.engine.process_main import Connection
@@ -14,7 +15,9 @@ from rbench.study.binding import bind
 
 def serve(connection: Connection, marker: memoryview) -> None:
     with ExitStack() as stack:
-        bundle = connection.receive()
+        while isinstance(bundle := connection.receive(), str):  # a library that the study will import
+            with suppress(Exception):
+                import_module(bundle)
         with suppress(OSError):  # a remote worker may not see it
             os.chdir(bundle.working_folder)
         watch = Watch(marker)
@@ -29,6 +32,7 @@ def serve(connection: Connection, marker: memoryview) -> None:
         watch.install()
         sys.dont_write_bytecode = True  # Python would trust it after an edit within the same second
         gc.freeze()  # the collector need not walk through all that is imported, again and again
+        gc.enable()
         connection.send(None)
         while True:
             batch = connection.receive()

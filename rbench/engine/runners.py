@@ -14,9 +14,9 @@ from dataclasses import replace
 import numpy as np
 
 from rbench.engine.batches import Batch, count_cells
-from rbench.engine.callers import too_large
 from rbench.engine.early_start import take_process
 from rbench.engine.sheet import Sheet
+from rbench.engine.vectorized import too_large
 from rbench.engine.watch import DRAW, EXTRA_SECONDS, IDLE, ROW, SCORE, SETUP_SECONDS, STAGE
 from rbench.errors import InputError, RunError
 from rbench.store.cells import Fault, Result
@@ -86,15 +86,12 @@ class _Runner:
         """Narrow a fault down to one cell, and file it once nothing else can be its cause."""
         stage, start, stop, first, size, row = map(int, self.process.marker[: ROW + 1])
         cells = batch.cells
-        rows = (
-            range(max(first, cells.start) - first, min(first + size, cells.stop) - first)
-            if row < 0
-            else [row]
-        )
-        outputs = slice(None) if stage < SCORE else slice(stage - SCORE, stage - SCORE + 1)
+        block = range(max(first, cells.start) - first, min(first + size, cells.stop) - first)
+        rows, output = block if row < 0 else [row], None if stage < SCORE else stage - SCORE
         series, offsets = np.ogrid[: cells.shape[0], cells.start - first : cells.stop - first]
         suspect = np.zeros((len(cells.wanted), *cells.shape), bool)
-        suspect[outputs] = (start <= series) & (series < stop) & (rows[0] <= offsets) & (offsets <= rows[-1])
+        is_inside = (start <= series) & (series < stop) & (rows[0] <= offsets) & (offsets <= rows[-1])
+        suspect[slice(None) if output is None else output] = is_inside
         # The cells before it died with the process. On their own they cannot leak as much memory as they did.
         earlier = (offsets < rows[0]) | ((offsets <= rows[-1]) & (series < start))
         rest = batch.part(~suspect & earlier) + batch.part(~suspect & ~earlier)
@@ -104,8 +101,9 @@ class _Runner:
             return None, batch.part(suspect, alone=True) + rest
         sheet = Sheet(cells.where(suspect.any(axis=0)))
         message = f"problem: {fault.message}" if stage == DRAW else fault.message
-        everything = range(sheet.cells.shape[0]), 0, range(sheet.cells.start, sheet.cells.stop)
-        sheet.mark(None, lambda: Fault(fault.status, message, fault.traceback), *everything, outputs)
+        place = sheet.place(range(sheet.cells.shape[0]), output)
+        realizations = range(sheet.cells.start, sheet.cells.stop)
+        sheet.mark(None, lambda: Fault(fault.status, message, fault.traceback), place, 0, realizations)
         sheet.result.seconds = None
         count_cells(sheet.result)
         return sheet.result, rest

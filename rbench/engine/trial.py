@@ -27,28 +27,26 @@ def trial(plan: Plan, sure: int) -> tuple[list[Result], list[str]]:
     """Compute the first missing cells among the first `sure` realizations. Return them, and any warnings."""
     cells, prepared = plan.progress.all, plan.prepared
     first = plan.tally.first[cells.methods, cells.points]
-    cells, first = cells.series((first >= 0) & (first < sure)), first[(first >= 0) & (first < sure)]
-    lowest, highest = (
-        np.full(len(prepared.bound.methods), prepared.bound.grid.size),
-        np.zeros(len(prepared.bound.methods), int),
-    )
+    is_needed = (first >= 0) & (first < sure)
+    cells, first = cells.series(is_needed), first[is_needed]
+    lowest = np.full(len(prepared.bound.methods), prepared.bound.grid.size)
+    highest = np.zeros_like(lowest)
     np.minimum.at(lowest, cells.methods, cells.points)
     np.maximum.at(highest, cells.methods, cells.points)
     is_first, is_last = (cells.points == end[cells.methods] for end in (lowest, highest))
     # A worker for each core may need as much.
     memory = system.available_memory() / 2 if prepared.bound.vectorized else math.inf
     results: list[Result] = []
-    for chosen, seconds, is_end in (
-        (is_first, math.inf, True),
-        (is_last & ~is_first, _LAST_POINT_SECONDS, True),
-        (~is_last & ~is_first, _OTHER_POINTS_SECONDS, False),
+    for chosen, seconds, most_starts in (
+        (is_first, math.inf, None),
+        (is_last & ~is_first, _LAST_POINT_SECONDS, None),
+        (~is_last & ~is_first, _OTHER_POINTS_SECONDS, 1),
     ):
-        for start in np.unique(first[chosen]).tolist()[: None if is_end else 1]:
+        for start in np.unique(first[chosen]).tolist()[:most_starts]:
             some = _first_cells(plan, cells.series(chosen & (first == start)), start, sure)
-            results += prepared.compute(plan.equip(Batch(some, seconds, trial=is_end, memory_limit=memory)))
-    return results, _unrepeatable(plan, results[0]) if results and 0 < results[
-        0
-    ].busy_seconds < _REPEAT_SECONDS else []
+            results += prepared.compute(plan.equip(Batch(some, seconds, trial=True, memory_limit=memory)))
+    is_quick = results and 0 < results[0].busy_seconds < _REPEAT_SECONDS
+    return results, _unrepeatable(plan, results[0]) if is_quick else []
 
 
 def _first_cells(plan: Plan, cells: Cells, start: int, sure: int) -> Cells:
@@ -57,13 +55,10 @@ def _first_cells(plan: Plan, cells: Cells, start: int, sure: int) -> Cells:
     if not bound.vectorized:
         return plan.progress.wanted(cells.window(start, start + 1))
     cells = cells.window(start, min((start // bound.block + 1) * bound.block, sure))
-    plain = {
-        call.where for call in (bound.problem, *(o.call for o in bound.outputs.values() if not o.count))
-    } - bound.vectorized
-    is_whole = np.array([not plain and call.where in bound.vectorized for call in bound.methods.values()])
-    return plan.progress.wanted(
-        cells.where(is_whole[cells.methods, None] | (np.arange(cells.shape[1]) < _STACKED_REALIZATIONS))
-    )
+    shared = {"problem", *(output.call.where for output in bound.outputs.values() if not output.count)}
+    is_whole = np.array([{call.where, *shared} <= bound.vectorized for call in bound.methods.values()])
+    is_early = np.arange(cells.shape[1]) < _STACKED_REALIZATIONS
+    return plan.progress.wanted(cells.where(is_whole[cells.methods, None] | is_early))
 
 
 def _unrepeatable(plan: Plan, first: Result) -> list[str]:
@@ -80,7 +75,9 @@ def _unrepeatable(plan: Plan, first: Result) -> list[str]:
             if differences(old, replace(new, data={}), ROUND_OFF) - timings:
                 differing.add(cell[0])
     names = ", ".join(name for method, name in enumerate(bound.methods) if method in differing)
+    if not names:
+        return []
     return [
         f"The same cell gave two different results for {names}, so this study cannot be reproduced. Draw "
         "random numbers from `rng`, keep no state between calls, and give measured times `timing: true`."
-    ] * bool(names)
+    ]

@@ -20,8 +20,15 @@ class Scores:
 
     def __init__(self, output: Output, own_labels: dict[str, list[Label]]) -> None:
         self._output, self._own_labels, self._where = output, own_labels, output.call.where
-        self._coords = output.value_coords
+        self._coords, self._is_number = output.value_coords, not (output.coords or output.parts)
         self.labelled: set[tuple[int, str]] = set()  # those own axes, by index and name
+
+    def block(self, size: int, value: Any) -> np.ndarray | None:
+        """The values of a block, which may be the metric's own array. None means that it has no values."""
+        is_array = type(value) is np.ndarray
+        if self._is_number and is_array and value.shape == (size,) and value.dtype.kind in "biuf":
+            return value
+        return None if value is None else self.array(value, size)
 
     def array(self, value: Any, block: int | None = None) -> np.ndarray:
         """The values of a `block` of realizations have one more axis, in front."""
@@ -75,11 +82,8 @@ class Scores:
             if labels == _NUMBERED:
                 found = unique_labels(f"the index of {self._where}", [_as_label(label) for label in index])
                 labels = self._own_labels[dim] = list(dict.fromkeys([*self._own_labels.get(dim, []), *found]))
-                value = (
-                    value.assign_coords({name: found})
-                    if hasattr(value, "dims")
-                    else value.set_axis(found, axis=name)
-                )
+                is_xarray = hasattr(value, "dims")
+                value = value.assign_coords({name: found}) if is_xarray else value.set_axis(found, axis=name)
                 value = value.reindex(**{name: labels})
                 self.labelled.add((list(self._output.coords).index(dim), dim))
             elif isinstance(labels, list):
@@ -96,12 +100,9 @@ def _as_label(label: Any) -> Any:
 
 
 def as_real(where: str, value: Any) -> np.ndarray:
+    is_masked = isinstance(value, np.ndarray) and hasattr(value, "mask")
     try:
-        array = (
-            np.ma.filled(value.astype(float), np.nan)
-            if isinstance(value, np.ndarray) and hasattr(value, "mask")
-            else np.array(value)
-        )
+        array = np.ma.filled(value.astype(float), np.nan) if is_masked else np.array(value)
     except ValueError:
         array = np.array(None)
     if array.dtype.kind not in "biuf":

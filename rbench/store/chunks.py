@@ -24,6 +24,8 @@ from rbench.store.view import Status
 
 type Chunk = tuple[int, int, int]  # a row, a tile of the grid, and an index along the realizations
 
+_CRC_OF_CHECKED = 0x48674BC7  # that of any content which ends in its own
+
 
 class Damaged(RunError):
     def __init__(self, file: object) -> None:
@@ -39,9 +41,7 @@ def with_checksum(content: bytes) -> bytes:
 
 
 def is_whole(content: bytes) -> bool:
-    return (
-        len(content) > 4 and google_crc32c.value(content) == 0x48674BC7
-    )  # that of any text with its own CRC
+    return len(content) > 4 and google_crc32c.value(content) == _CRC_OF_CHECKED
 
 
 class Folder:

@@ -17,7 +17,7 @@ from rbench.store.arrays import RESULTS, Arrays
 from rbench.store.catalog import Catalog
 from rbench.store.chunks import CellArray, Folder
 from rbench.store.estimates import Estimates, unpack
-from rbench.store.layout import ATTRIBUTES, coordinates, own_dims
+from rbench.store.layout import attributes_of, coordinates, own_dims
 from rbench.store.view import StudyInfo
 from rbench.study.grid import coordinate
 
@@ -101,7 +101,7 @@ def assemble(
             size = array.tiling.size * array.length * np.prod(array.own, dtype=int)
             chunks["realization"] = array.length * max(int(_VALUES_PER_TASK // size), 1)
             stored = indexing.LazilyIndexedArray(_Stored(array, selection))
-            extra = {"cpu_types": catalog.cpu_types} if name == "cpu_type" else ATTRIBUTES.get(name)
+            extra = attributes_of(catalog, name)
             variables[name] = xr.Variable([*dims, *own], stored, extra, {"preferred_chunks": chunks})
     if estimates:
         prefix = (

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 
@@ -22,6 +22,19 @@ from rbench.store.view import Status
 from rbench.study.grid import Label, label_text
 
 FAULTS = "failures.jsonl"
+
+
+class FaultSummary(TypedDict):
+    """One method's cells with one cause. `point` and `realization` are the first's, which `replay` runs again."""
+
+    estimator: str
+    status: int
+    message: str
+    traceback: str
+    count: int
+    point: dict[str, Label]
+    realization: int
+    replay: str
 
 
 @dataclass(frozen=True)
@@ -101,7 +114,7 @@ def replay_command(out: Path, estimator: str, point: dict[str, Label], realizati
     )
 
 
-def read_faults(out: Path, catalog: Catalog, *, private: bool = False) -> list[dict[str, Any]]:
+def read_faults(out: Path, catalog: Catalog, *, private: bool = False) -> list[FaultSummary]:
     """The faults of the latest study's cells that still stand, grouped by method and cause.
 
     Those with the status OK are warnings. Unless they are `private`, their commands do not tell where `out` is.
@@ -112,23 +125,24 @@ def read_faults(out: Path, catalog: Catalog, *, private: bool = False) -> list[d
     arrays = Arrays(catalog, Folder(out))
     is_near = out.is_relative_to(Path.cwd()) and Path.cwd().name
     shown = out if private or is_near else Path(out.name)
-    faults: list[dict[str, Any]] = []
+    faults: list[FaultSummary] = []
     for row in catalog.rows:
-        label, groups = catalog.methods[row].label, dict[Any, dict[str, Any]]()
-        for record, count, realization, position in sorted(
-            _standing(catalog, arrays, row, by_serial[catalog.methods[row].serial]),
-            key=lambda found: found[2:],
-        ):
-            point = catalog.labels_at(position)
-            fault = {
-                "estimator": label,
-                "status": record.status,
-                "message": record.message,
-                "traceback": record.traceback,
-            }
-            fault |= {"count": 0, "point": point, "realization": realization}
-            fault["replay"] = replay_command(shown, label, point, realization)
-            groups.setdefault(_cause(record), fault)["count"] += count
+        label, groups = catalog.methods[row].label, dict[Any, FaultSummary]()
+        standing = _standing(catalog, arrays, row, by_serial[catalog.methods[row].serial])
+        for record, count, realization, position in sorted(standing, key=lambda found: found[2:]):
+            if (cause := _cause(record)) not in groups:
+                point = catalog.labels_at(position)
+                groups[cause] = FaultSummary(
+                    estimator=label,
+                    status=record.status,
+                    message=record.message,
+                    traceback=record.traceback,
+                    count=0,
+                    point=point,
+                    realization=realization,
+                    replay=replay_command(shown, label, point, realization),
+                )
+            groups[cause]["count"] += count
         faults += groups.values()
     return faults
 
@@ -156,9 +170,8 @@ def _standing(
     ends = planned[catalog.rows.index(row), points, None]
     last = min(max((record.stop for record in records), default=0), catalog.realizations)
     for start, stop in arrays.windows(0, last, len(positions)):
-        if not (
-            inside := [record for record in records[::-1] if record.start < stop and start < record.stop]
-        ):
+        inside = [record for record in records[::-1] if record.start < stop and start < record.stop]
+        if not inside:
             continue
         counted = np.arange(start, stop) < ends
         status = arrays.status.read(row, positions, start, stop) * counted
@@ -174,9 +187,5 @@ def _standing(
                 left = unexplained[kind][index, low - start : high - start]
                 if index >= 0 and (found := mask & left).any():
                     left ^= found
-                    yield (
-                        record,
-                        int(np.count_nonzero(found)),
-                        low + int(found.argmax()),
-                        int(positions[index]),
-                    )
+                    count, first = int(np.count_nonzero(found)), low + int(found.argmax())
+                    yield record, count, first, int(positions[index])

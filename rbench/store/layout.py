@@ -7,7 +7,6 @@ in one step, so a reader or a crash finds either the old layout or the new one.
 import copy
 import json
 import shutil
-import warnings
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
@@ -20,12 +19,13 @@ from rbench.files import write_atomically
 from rbench.store import format1
 from rbench.store.arrays import OUTCOMES, RESULTS, Arrays, own_lengths
 from rbench.store.catalog import Catalog
-from rbench.store.chunks import CellArray, encode
+from rbench.store.chunks import CellArray
+from rbench.store.metadata import Document, Naming, array_document, as_file, coordinate_chunks, group_document
 from rbench.store.view import Status, StudyInfo
 from rbench.study.grid import coordinate
 
 FORMAT_VERSION = 2
-ATTRIBUTES: dict[str, dict[str, Any]] = {
+_ATTRIBUTES: dict[str, dict[str, Any]] = {
     "status": {
         "flag_values": list(map(int, Status)),
         "flag_meanings": " ".join(s.name.lower() for s in Status),
@@ -33,11 +33,12 @@ ATTRIBUTES: dict[str, dict[str, Any]] = {
     "seconds": {"long_name": "time of the method"},
 }
 _MAX_LISTED_REALIZATIONS = 10_000_000  # beyond it, the dimension has no coordinate on disk
-_LISTED_PER_CHUNK = 2**16
-_NAMINGS: tuple[Any, ...] = ({"name": "default", "separator": "."}, {"name": "v2", "separator": "."})
+_REALIZATIONS_PER_CHUNK = 2**16
+_LABELS_PER_CHUNK = 2**12
+_NAMINGS = Naming.DOTTED, Naming.BARE  # of even and odd generations
 # An axis of integers becomes one of floats, or of text, when such a value is added. Each kind keeps its labels
 # in files of another name, so that the old layout stays readable until the new one replaces it.
-_LABEL_NAMINGS = {"i": _NAMINGS[0], "f": {"name": "default", "separator": "/"}}
+_LABEL_NAMINGS = {"i": Naming.DOTTED, "f": Naming.NESTED}
 
 
 def read_root(out: Path) -> tuple[Catalog, str] | None:
@@ -48,9 +49,8 @@ def read_root(out: Path) -> tuple[Catalog, str] | None:
         attributes = json.loads((out / RESULTS / "zarr.json").read_bytes())["attributes"]
         if (version := attributes["rbench_format"]) <= FORMAT_VERSION:
             fields = json.loads(attributes["catalog"])
-            return Catalog.from_fields(format1.upgraded(fields) if version == 1 else fields), attributes[
-                "study"
-            ]
+            catalog = Catalog.from_fields(format1.upgraded(fields) if version == 1 else fields)
+            return catalog, attributes["study"]
     except OSError, ValueError, KeyError, TypeError:
         raise InputError(f"{out / RESULTS} is not an rbench store, or its zarr.json is damaged.") from None
     raise InputError(
@@ -78,15 +78,19 @@ def coordinates(catalog: Catalog) -> dict[str, np.ndarray]:
 
 def own_coordinate(labels: Any, size: int) -> np.ndarray:
     """The labels along an axis of a metric's own."""
-    return (
-        coordinate(labels) if isinstance(labels, list) else labels["start"] + labels["step"] * np.arange(size)
-    )
+    if isinstance(labels, list):
+        return coordinate(labels)
+    return labels["start"] + labels["step"] * np.arange(size)
 
 
 def own_dims(catalog: Catalog, variable: str) -> list[str]:
     return [
         output.dim(dim) for output in catalog.outputs if output.variable == variable for dim in output.coords
     ]
+
+
+def attributes_of(catalog: Catalog, variable: str) -> dict[str, Any] | None:
+    return {"cpu_types": catalog.cpu_types} if variable == "cpu_type" else _ATTRIBUTES.get(variable)
 
 
 def commit(out: Path, catalog: Catalog, study: str, previous: Catalog | None) -> None:
@@ -99,10 +103,8 @@ def commit(out: Path, catalog: Catalog, study: str, previous: Catalog | None) ->
         draft.rename(out / RESULTS)
         return
     # An array is found by its name. Before another takes that name, a commit of its own must free it.
-    parked, variables = (
-        copy.deepcopy(previous),
-        {output.serial: output.variable for output in catalog.outputs},
-    )
+    parked = copy.deepcopy(previous)
+    variables = {output.serial: output.variable for output in catalog.outputs}
     for output in parked.outputs:
         if output.variable == output.name:
             output.variable = variables.get(output.serial, output.variable)
@@ -132,101 +134,56 @@ def _replace(out: Path, catalog: Catalog, study: str, previous: Catalog) -> None
 
 
 def _write(results: Path, catalog: Catalog, study: str) -> None:
-    """Let zarr build the metadata and coordinates in memory, then copy the files that differ."""
-    import zarr
-    from zarr.storage import MemoryStore
-
-    buffers: dict[str, Any] = {}
-    store = MemoryStore(buffers)
-    attributes = {"rbench_format": FORMAT_VERSION, "study": study, "catalog": catalog.to_json()}
-    zarr.create_group(store, attributes=attributes)
-    labels = coordinates(catalog)
-    for name, values in labels.items():
-        naming = _LABEL_NAMINGS.get(values.dtype.kind, _NAMINGS[1])
-        if name == "estimator":  # its rows move when some are deleted
-            naming = _NAMINGS[1 - catalog.generation % 2]
-        dtype = str if values.dtype == object else values.dtype
-        _create(store, name, {name: len(values)}, [2**12], dtype, naming)[:] = values
+    """Write the files that differ from those on disk, and the group's document last."""
+    documents, files = _coordinate_arrays(catalog)
     sizes = {"estimator": len(catalog.methods), **dict(zip(catalog.axes, catalog.shape, strict=True))}
     sizes["realization"] = catalog.stored_realizations
-    files: dict[str, bytes] = {}
-    if catalog.stored_realizations <= _MAX_LISTED_REALIZATIONS:
-        _create(
-            store,
-            "realization",
-            {"realization": sizes["realization"]},
-            [_LISTED_PER_CHUNK],
-            "<i8",
-            _NAMINGS[0],
-        )
-        files |= _realization_files(catalog.stored_realizations)
 
-    def cells(store: Any, name: str, array: CellArray, own: dict[str, int]) -> None:
+    def document(array: CellArray, own: dict[str, int], attributes: dict[str, Any] | None) -> Document:
         chunks = [1, *array.tiling.chunks, array.length, *array.own_chunks]
-        extra = {"cpu_types": catalog.cpu_types} if name == "cpu_type" else ATTRIBUTES.get(name)
         naming = _NAMINGS[catalog.generation % 2]
-        _create(
-            store,
-            name,
-            sizes | own,
-            chunks,
-            array.dtype,
-            naming,
-            array.level,
-            fill_value=array.fill,
-            attributes=extra,
-        )
+        return array_document(sizes | own, chunks, array.dtype, naming, array.level, attributes)
 
     arrays = Arrays(catalog, {})
     for array in arrays:
         name = array.path.removeprefix(f"{RESULTS}/")
-        cells(store, name, array, dict(zip(own_dims(catalog, name), array.own, strict=True)))
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Consolidated metadata is currently not part")
-        zarr.consolidate_metadata(store)
-    outcomes: dict[str, Any] = {}
-    cells(MemoryStore(outcomes), "", arrays.outcomes[0], {"slot": len(catalog.outputs)})
-    files |= {key: buffers[key].to_bytes() for key in sorted(buffers, key=lambda key: key == "zarr.json")}
-    contents = {results.parent / OUTCOMES / "zarr.json": outcomes["zarr.json"].to_bytes()}
-    for path, content in (contents | {results / key: content for key, content in files.items()}).items():
+        own = dict(zip(own_dims(catalog, name), array.own, strict=True))
+        documents[name] = document(array, own, attributes_of(catalog, name))
+    files |= {f"{name}/zarr.json": as_file(each) for name, each in documents.items()}
+    attributes = {"rbench_format": FORMAT_VERSION, "study": study, "catalog": catalog.to_json()}
+    files["zarr.json"] = as_file(group_document(attributes, documents))
+    outcomes = as_file(document(arrays.outcomes[0], {"slot": len(catalog.outputs)}, None))
+    contents = {results.parent / OUTCOMES / "zarr.json": outcomes}
+    contents |= {results / name: content for name, content in files.items()}
+    for path, content in contents.items():
         if not path.is_file() or path.read_bytes() != content:
             path.parent.mkdir(parents=True, exist_ok=True)
             write_atomically(path, content)
 
 
-def _create(
-    store: Any,
-    name: str,
-    sizes: dict[str, int],
-    chunks: list[int],
-    dtype: Any,
-    naming: Any,
-    level: int = 1,
-    **more: Any,
-) -> Any:
-    import zarr
-    from zarr.codecs import Crc32cCodec, ZstdCodec
-
-    return zarr.create_array(
-        store,
-        name=name,
-        shape=tuple(sizes.values()),
-        chunks=tuple(chunks),
-        dimension_names=list(sizes),
-        dtype=dtype,
-        chunk_key_encoding=naming,
-        compressors=(ZstdCodec(level=level), Crc32cCodec()),
-        config={"write_empty_chunks": True},
-        **more,
-    )
+def _coordinate_arrays(catalog: Catalog) -> tuple[dict[str, Document], dict[str, bytes]]:
+    """Each coordinate's document, and the files of their chunks."""
+    documents, files = {}, {}
+    for name, labels in coordinates(catalog).items():
+        naming = _LABEL_NAMINGS.get(labels.dtype.kind, Naming.BARE)
+        if name == "estimator":  # its rows move when some are deleted
+            naming = _NAMINGS[1 - catalog.generation % 2]
+        documents[name] = array_document({name: len(labels)}, [_LABELS_PER_CHUNK], labels.dtype, naming)
+        for file, content in coordinate_chunks(labels, _LABELS_PER_CHUNK, naming):
+            files[f"{name}/{file}"] = content
+    if (count := catalog.stored_realizations) <= _MAX_LISTED_REALIZATIONS:
+        sizes, chunks = {"realization": count}, [_REALIZATIONS_PER_CHUNK]
+        documents["realization"] = array_document(sizes, chunks, np.dtype("<i8"), Naming.DOTTED)
+        files |= _realization_files(-(-count // _REALIZATIONS_PER_CHUNK))
+    return documents, files
 
 
 @lru_cache(maxsize=1)
-def _realization_files(count: int) -> dict[str, bytes]:
-    return {
-        f"realization/c.{index}": encode(np.arange(start, start + _LISTED_PER_CHUNK, dtype="<i8"), 1)
-        for index, start in enumerate(range(0, count, _LISTED_PER_CHUNK))
-    }
+def _realization_files(chunks: int) -> dict[str, bytes]:
+    """Each chunk is whole, so that it stays as it is when the run grows."""
+    numbers = np.arange(chunks * _REALIZATIONS_PER_CHUNK, dtype="<i8")
+    files = coordinate_chunks(numbers, _REALIZATIONS_PER_CHUNK, Naming.DOTTED)
+    return {f"realization/{file}": content for file, content in files}
 
 
 def _movable_names(catalog: Catalog) -> set[str]:

@@ -5,7 +5,7 @@ import json
 import zipfile
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 
@@ -22,6 +22,21 @@ PROVENANCE = "provenance.json"
 RESOLVED = "resolved.yaml"
 WITNESSES = "witnesses.json"
 _RECORDS = (PROVENANCE, FAULTS, WITNESSES, ESTIMATES, f"{ESTIMATES}-journal")
+
+
+class Provenance(TypedDict):
+    """What one run was made with."""
+
+    started: str
+    command: str | None
+    versions: dict[str, str]
+    git_commit: str | None
+    cpu: str
+    system: str
+    threads: dict[str, str]
+    blas_core: str | None
+    cluster: str
+    timeout: float | None
 
 
 def check_unclaimed(out: Path) -> None:
@@ -41,7 +56,7 @@ def forget_all(out: Path) -> None:
         path.unlink(missing_ok=True)
 
 
-def read_provenance(out: Path) -> list[dict[str, Any]]:
+def read_provenance(out: Path) -> list[Provenance]:
     """One record for each run. Of a file that is cut short, those that are whole."""
     records = []
     with suppress(FileNotFoundError, ValueError):
@@ -52,7 +67,7 @@ def read_provenance(out: Path) -> list[dict[str, Any]]:
     return [record for record in records if "versions" in record]
 
 
-def write_provenance(out: Path, records: list[dict[str, Any]]) -> None:
+def write_provenance(out: Path, records: list[Provenance]) -> None:
     write_atomically(out / PROVENANCE, json.dumps(records, indent=1).encode())
 
 
