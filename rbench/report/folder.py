@@ -33,6 +33,8 @@ from rbench.report.style import parse_style
 from rbench.report.table_specs import parse_table
 from rbench.report.tables import MOST_ROWS, Table
 from rbench.report.tabulation import points_table, tabulate
+from rbench.store.faults import FaultSummary
+from rbench.store.records import Provenance
 
 MANIFEST = ".files.json"
 Files = dict[str, str | bytes]
@@ -42,8 +44,8 @@ def write(
     results: xr.Dataset,
     folder: Path | str,
     *,
-    failures: Sequence[dict[str, Any]] = (),
-    provenance: Sequence[dict[str, Any]] = (),
+    failures: Sequence[FaultSummary] = (),
+    provenance: Sequence[Provenance] = (),
     baseline: str | None = None,
     only: Sequence[str] | None = None,
 ) -> Report:

@@ -16,6 +16,8 @@ from rbench.report.methods import methods_of
 from rbench.report.panels import Plot
 from rbench.report.tables import MOST_ROWS, Cell, Table
 from rbench.report.wording import evidence
+from rbench.store.faults import FaultSummary
+from rbench.store.records import Provenance
 from rbench.store.view import FAILURES, Status
 
 MOST_FAILURES = 100
@@ -36,8 +38,8 @@ def report_page(
     declared: dict[str, Table | str],  # or the reason why there is none
     pictures: list[Picture],
     skipped: list[str],
-    failures: Sequence[dict[str, Any]],
-    provenance: Sequence[dict[str, Any]],
+    failures: Sequence[FaultSummary],
+    provenance: Sequence[Provenance],
 ) -> str:
     names = report.names
     problems = [
