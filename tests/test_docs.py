@@ -14,7 +14,8 @@ from pathlib import Path
 import pytest
 
 from rbench.cli.main import main
-from rbench.study.yaml_files import experiments, parse_yaml
+from rbench.study.published import published
+from rbench.study.yaml_files import parse_yaml
 
 ROOT = Path(__file__).parents[1]
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").rglob("*.md"))]
@@ -68,7 +69,7 @@ def test_links_lead_somewhere(page):
 
 def test_every_experiment_is_in_the_manual():
     manual = "".join(page.read_text("utf-8") for page in PAGES)
-    assert [name for name in experiments() if f"`{name}`" not in manual] == []
+    assert [name for name in published("experiment") if f"`{name}`" not in manual] == []
 
 
 @pytest.mark.parametrize(

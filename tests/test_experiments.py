@@ -5,7 +5,8 @@ import pytest
 import rbench
 from rbench.store.view import Status
 from rbench.study.config import compose_config
-from rbench.study.yaml_files import SHIPPED, experiments, read_yaml
+from rbench.study.published import SHIPPED, published
+from rbench.study.yaml_files import read_yaml
 
 
 def listed(job):
@@ -29,7 +30,7 @@ def test_an_experiment_runs_at_its_first_grid_point(name, tmp_path):
 
 @pytest.mark.parametrize("job", sorted((SHIPPED / "jobs").glob("*.yaml")), ids=lambda path: path.stem)
 def test_a_job_names_built_in_experiments(job):
-    assert set(listed(job.stem)) <= set(experiments())
+    assert set(listed(job.stem)) <= set(published("experiment"))
 
 
 def test_one_override_adds_a_method_to_a_built_in_experiment_and_runs_only_that(project, capsys):

@@ -19,8 +19,9 @@ from rbench.study.cluster_settings import ClusterSettings
 from rbench.study.loading import load_study
 from rbench.study.model import Study
 from rbench.study.options import Options
+from rbench.study.published import find_published
 from rbench.study.tuned import untuned
-from rbench.study.yaml_files import find_published, read_yaml
+from rbench.study.yaml_files import read_yaml
 
 
 @dataclass(frozen=True)

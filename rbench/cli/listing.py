@@ -1,7 +1,8 @@
 """`rbench list`."""
 
 from rbench.errors import InputError
-from rbench.study.yaml_files import find_published, published, read_yaml
+from rbench.study.published import find_published, published
+from rbench.study.yaml_files import read_yaml
 
 
 def list_command(words: list[str]) -> int:

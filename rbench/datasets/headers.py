@@ -6,7 +6,7 @@ from itertools import pairwise, zip_longest
 from statistics import median_high, mode
 from typing import Literal, NamedTuple
 
-from rbench.datasets.cells import is_number, kind_of
+from rbench.datasets.cells import Kind, is_number, kind_of
 
 type Row = list[str]
 type Reading = Literal["header", "ambiguous", "probably data", "data"]
@@ -59,7 +59,7 @@ def find_top(rows: list[Row]) -> Top | None:
     return None
 
 
-def _kinds_above_values(row: Row, usual: list[str]) -> set[str]:
+def _kinds_above_values(row: Row, usual: list[Kind]) -> set[str]:
     """The kinds of a row's cells in the columns of values. Above plain numbers, 5% is a name."""
     return {
         "text" if kind == "percentage" and column != kind else kind

@@ -46,8 +46,8 @@ def sheet_as_csv(path: Path, name: str | None) -> tuple[str, str]:
     calamine = import_extra("python_calamine", "formats", path)
     with reading(path), calamine.CalamineWorkbook.from_path(path) as book:
         is_named = name in book.sheet_names
-        sheets = {}
-        for each in [name] if is_named else book.sheet_names:
+        sheets: dict[str, list[list[object]]] = {}
+        for each in [str(name)] if is_named else book.sheet_names:
             sheet = book.get_sheet_by_name(each, load_merged_cells=False)
             if rows := sheet.to_python(skip_empty_area=False, preserve_errors=True):
                 sheets[each] = rows

@@ -22,9 +22,9 @@ from rbench.store.catalog import Catalog, Version
 from rbench.study.calls import Call, brief
 from rbench.study.fingerprint import Fingerprint, LastingFingerprint, digest
 from rbench.study.identity import Identified
+from rbench.study.nested import map_leaves
 from rbench.study.origin import is_built_in
 from rbench.study.source import top_level_syntax
-from rbench.study.typed import map_leaves
 
 _ADDRESS = re.compile(" at 0x[0-9a-fA-F]+")
 _UNKNOWN_KEY = 1

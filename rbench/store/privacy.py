@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from rbench.study.typed import map_leaves
+from rbench.study.nested import map_leaves
 
 _FRAMES = re.compile(r'File "(?:[A-Za-z]:)?[/\\](?:[^"\n]*[/\\])?')
 _NAME = r"""[/\\][^\s/\\"'<>|*?:,=]+"""

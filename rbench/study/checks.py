@@ -13,9 +13,9 @@ _TABLE_COLUMNS = ("metric", "value", "se", "low", "high", "count", "failed")
 
 
 def whole_number(where: str, value: Any, low: int, high: float = math.inf) -> int:
-    if isinstance(value, bool) or not isinstance(value, Real) or value % 1 != 0 or float(value) < low:
+    if isinstance(value, bool) or not isinstance(value, Real) or value % 1 != 0 or value < low:
         raise InputError(f"{where} must be a whole number, at least {low}, not {value!r}.")
-    if float(value) > high:
+    if not value <= high:
         raise InputError(f"{where} is {value:,}, above the limit of {high:,}.")
     return int(value)  # type: ignore[call-overload]
 

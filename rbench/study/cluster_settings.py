@@ -11,7 +11,8 @@ from typing import Any, ClassVar, get_args
 
 from rbench.errors import InputError, did_you_mean
 from rbench.study import checks
-from rbench.study.yaml_files import SHIPPED, read_yaml
+from rbench.study.published import SHIPPED
+from rbench.study.yaml_files import read_yaml
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 
 from rbench.errors import InputError
-from rbench.study.typed import map_leaves, signature
+from rbench.study.expected import signature
+from rbench.study.nested import map_leaves
 
 
 def is_estimator(target: Any) -> bool:
@@ -59,9 +60,9 @@ class FitAndPredict:
             settings["rng"] = rng
         model = self._built(settings)
         if hasattr(model, "get_params"):
-            unset = [
-                k for k, x in model.get_params().items() if x is None and k.split("__")[-1] == "random_state"
-            ]
+            parameters = model.get_params()
+            seeds = [name for name in parameters if name.split("__")[-1] == "random_state"]
+            unset = [name for name in seeds if parameters[name] is None]
             model.set_params(**{name: int(rng.integers(2**32)) for name in unset})
         model.fit(split[0], split[1])
         return model.predict(split[2])

@@ -154,13 +154,8 @@ class Fingerprint:
                 f"{module.partition('.')[0]} {self._version(module)} {getattr(value, '__qualname__', module)}"
             )
             if isinstance(value, FunctionType) and "<locals>" in value.__qualname__:
-                name += self._token(
-                    [
-                        cell.cell_contents
-                        for cell in value.__closure__ or ()
-                        if cell.cell_contents is not value
-                    ]
-                )
+                captured = [cell.cell_contents for cell in value.__closure__ or ()]
+                name += self._token([each for each in captured if each is not value])
             inner = wrapped(value)
             return name if inner is None else name + self._token((inner, decorator_options(value)))
         if id(value) not in self._names:

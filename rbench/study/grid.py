@@ -13,7 +13,8 @@ from rbench.errors import InputError
 from rbench.study import checks
 from rbench.study.arithmetic import calculate, is_formula
 from rbench.study.model import Axis
-from rbench.study.typed import Typed, leaves, plain
+from rbench.study.nested import holds
+from rbench.study.unquoted import Unquoted, plain
 
 MAX_POINTS = 100_000
 _SEQUENCE = re.compile(r"[-+\d.e]+([,;:\s]+[-+\d.e]+)+|[\w.]*(linspace|logspace|geomspace|arange)\(.*")
@@ -25,8 +26,8 @@ class GridAxis:
     labels: list[Label]
     columns: dict[str, list[Any]]  # the axis's own values under its name, then the zipped ones
     to: list[str] | None
-    # The columns that hold values such as `no` or `1/2`, as typed. Each function reads them in its own way.
-    typed: dict[str, list[Any]] = field(default_factory=dict)
+    # The columns that hold values such as `no` or `1/2`, as they were typed. Each function reads them in its own way.
+    unquoted: dict[str, list[Any]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -84,11 +85,10 @@ def coordinate(labels: list[Label]) -> np.ndarray:
 
 
 def label_text(label: Any) -> str:
-    return (
-        {"None": "null", "True": "true", "False": "false"}[repr(label)]
-        if isinstance(label, bool | None)
-        else str(label)
-    )
+    """As YAML writes it."""
+    if label is None:
+        return "null"
+    return str(label).lower() if isinstance(label, bool) else str(label)
 
 
 def unique_labels(where: str, values: list[Any]) -> list[Label]:
@@ -134,7 +134,7 @@ def _label(where: str, value: Any) -> Label:
     )
 
 
-def _check_typing(where: str, values: list[Any]) -> None:
+def _refuse_mistyped_numbers(where: str, values: list[Any]) -> None:
     """Refuse text that was meant as numbers. Once stored, it would turn the whole coordinate into text."""
     has_numbers = any(type(value) in (int, float) for value in values)
     for text in (value for value in values if isinstance(value, str)):
@@ -160,7 +160,7 @@ def _build_axis(name: str, axis: Any) -> GridAxis:
     else:
         values = _calculated(where, checks.listed(axis.values))
         names = plain(values)
-        _check_typing(where, names)
+        _refuse_mistyped_numbers(where, names)
     if not values:
         raise InputError(f"{where} has no values. Give it at least one, or remove it.")
     columns = {name: values}
@@ -170,26 +170,28 @@ def _build_axis(name: str, axis: Any) -> GridAxis:
                 f"{where}.zip.{column} needs a name of its own and {len(values)} values, as {where} has."
             )
         columns[column] = checks.listed(zipped)
-    typed = {
-        key: column for key, column in columns.items() if any(isinstance(x, Typed) for x in leaves(column))
-    }
+    unquoted = {key: column for key, column in columns.items() if holds(column, Unquoted)}
     return GridAxis(
         unique_labels(where, names),
-        columns | plain(typed),
+        columns | plain(unquoted),
         None if axis.to is None else checks.listed(axis.to),
-        typed,
+        unquoted,
     )
 
 
 def _calculated(where: str, values: list[Any]) -> list[Any]:
     """`[1, 1/2]` and `[2**4, 2**5]` are numbers. `[1/2, 3/4]` may be names, so each function decides."""
-    formulas = {value for value in values if isinstance(value, Typed) and re.search(r"[*/^(]", value)}
-    others = plain([value for value in values if not (isinstance(value, Typed) and value in formulas)])
-    if not formulas or not all(map(is_formula, formulas)) or not all(type(x) in (int, float) for x in others):
+
+    def has_operator(value: Any) -> bool:
+        return isinstance(value, Unquoted) and bool(re.search(r"[*/^(]", value))
+
+    formulas = list(filter(has_operator, values))
+    others = plain([value for value in values if not has_operator(value)])
+    if not all(map(is_formula, formulas)) or not all(type(value) in (int, float) for value in others):
         return values
     if not others and all(re.fullmatch(r"[\d/]+", formula) for formula in formulas):
         return values
     try:
-        return [calculate(value) if value in formulas else value for value in values]
+        return [calculate(value) if has_operator(value) else value for value in values]
     except InputError as error:
         raise InputError(f"{where}: {error}") from None

@@ -13,11 +13,12 @@ from typing import Any
 import numpy as np
 
 from rbench.study.binding import BoundStudy
-from rbench.study.calls import Call, PerPoint, brief
+from rbench.study.calls import Call, brief
 from rbench.study.fingerprint import LastingFingerprint, digest
 from rbench.study.grid import representatives
 from rbench.study.inputs import Inputs, literal_files
-from rbench.study.typed import map_leaves
+from rbench.study.interpolation import PerPoint
+from rbench.study.nested import map_leaves
 
 _ADDRESSES_AND_FOLDERS = re.compile(r""" at 0x[0-9a-fA-F]+|[^'"]*[/\\]""")
 

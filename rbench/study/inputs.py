@@ -13,8 +13,8 @@ from typing import Any
 
 from rbench.errors import RunError
 from rbench.study.fingerprint import digest
+from rbench.study.nested import leaves, map_leaves
 from rbench.study.origin import is_library_path
-from rbench.study.typed import map_leaves
 
 _PATH_PARAMETER = re.compile("path|file|folder|dir(ectory)?$|root|data|cache|log$", re.IGNORECASE)
 type Reads = dict[str, str]  # the digest of each file or folder, by the name that `Inputs.name` gives it
@@ -32,9 +32,7 @@ def literal_files(texts: Collection[tuple[str, str]]) -> set[Path]:
 
 
 def setting_paths(settings: Mapping[str, Any]) -> set[Path]:
-    found: list[Path | None] = []
-    for name, value in settings.items():
-        map_leaves(lambda leaf, name=name: found.append(_setting_path(name, leaf)), value)  # type: ignore[misc]
+    found = (_setting_path(name, leaf) for name, value in settings.items() for leaf in leaves(value))
     return {path for path in found if path}
 
 
@@ -55,10 +53,12 @@ class Inputs:
 
     def name(self, path: Path) -> str:
         """A name that holds when the project moves, and does not tell where it is."""
-        roots = [(label, root) for label, root in self._roots.items() if path.is_relative_to(root)]
-        name = f"{digest(str(path))}/{path.name}"
-        for label, root in roots[:1]:
-            name = f"{label}/{path.relative_to(root).as_posix()}"
+        for label, root in self._roots.items():
+            if path.is_relative_to(root):
+                name = f"{label}/{path.relative_to(root).as_posix()}"
+                break
+        else:
+            name = f"{digest(str(path))}/{path.name}"
         self._paths[name] = path
         return name
 
@@ -105,10 +105,10 @@ class Inputs:
         for name, expected in recorded.items():
             label, _, relative = name.partition("/")
             path = self._paths.get(name)
-            if label in self._roots and (self._roots[label] / relative).resolve().is_relative_to(
-                self._roots[label]
+            if (root := self._roots.get(label)) and (inside := (root / relative).resolve()).is_relative_to(
+                root
             ):
-                path = (self._roots[label] / relative).resolve()
+                path = inside
             if path and name not in self.written and path.exists() and self.digest_of(path) != expected:
                 return relative
         return None
@@ -118,19 +118,16 @@ class Inputs:
             if file.is_relative_to(self._results) or is_library_path(str(file)):
                 continue
             # Of the files outside the project, only those matter that count as inputs so far.
-            for path in (
-                file,
-                *(folder for folder in file.parents if folder in self._named or folder == file.parent),
-            ):
+            folders = [folder for folder in file.parents if folder in self._named or folder == file.parent]
+            for path in (file, *folders):
                 if path in self._digests or any(path.is_relative_to(root) for root in self._roots.values()):
                     self.written.add(self.name(path))
                     self._stamps.pop(path, None)
 
     def check_unchanged(self) -> None:
         for path in [path for path, stamp in self._stamps.items() if _stamp(path) != stamp]:
-            if not any(
-                self.name(folder) in self.written and folder in self._named for folder in path.parents
-            ):
+            named_folders = (folder for folder in path.parents if folder in self._named)
+            if not any(self.name(folder) in self.written for folder in named_folders):
                 raise RunError(
                     f"the input file {path} changed during the run. Results since then are not stored."
                 )
@@ -176,7 +173,6 @@ def _is_path_like(name: str, value: Any) -> bool:
 
 def _setting_path(name: str, value: Any) -> Path | None:
     path = _existing(Path(), str(value)) if _is_path_like(name, value) else None
-    # A folder above the working folder holds the results themselves.
-    return (
-        path if path and (path.is_file() or (path.is_dir() and not Path.cwd().is_relative_to(path))) else None
-    )
+    if path is None or Path.cwd().is_relative_to(path):  # such a folder holds the results themselves
+        return None
+    return path if path.is_file() or path.is_dir() else None

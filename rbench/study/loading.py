@@ -15,15 +15,16 @@ from typing import Any
 from rbench.errors import InputError, did_you_mean
 from rbench.study import checks
 from rbench.study.binding import bind
-from rbench.study.calls import FromAxis, read_settings
+from rbench.study.calls import read_settings
 from rbench.study.config import Config, compose_config
 from rbench.study.estimators import is_estimator
+from rbench.study.expected import signature
+from rbench.study.interpolation import FromAxis
 from rbench.study.model import Aggregate, Axis, Method, Study
 from rbench.study.options import OPTION_KEYS, Options, build_options
 from rbench.study.origin import is_library_path, is_user_module
+from rbench.study.published import SHIPPED
 from rbench.study.targets import SECTIONS, foreign_function, is_foreign, role_of
-from rbench.study.typed import signature
-from rbench.study.yaml_files import SHIPPED
 
 _STUDY_KEYS = [field.name for field in dataclasses.fields(Study)]
 
@@ -67,8 +68,11 @@ def _importable(folders: list[Path]) -> Iterator[None]:
 def _build_study(values: dict[str, Any]) -> Study:
     checks.known_keys("a study", values, [*_STUDY_KEYS, *OPTION_KEYS, "requires", "vars"])
     for module in checks.listed(values.get("requires") or []):
-        if importlib.util.find_spec(str(module)) is None:
-            raise InputError(f"this study needs {module}, which is not installed. Run: pip install {module}")
+        package = str(module).partition(".")[0]
+        if importlib.util.find_spec(package) is None:
+            raise InputError(
+                f"this study needs {package}, which is not installed. Run: pip install {package}"
+            )
     for key in ("problem", "methods", "metrics"):
         if not values.get(key):
             raise InputError(f"the study has no `{key}`. It needs a problem, methods and metrics.")
@@ -165,6 +169,16 @@ def _import_target(where: str, entry: dict[str, Any], kind: type | None = None) 
         return foreign_function(where, target, "problem" if where == "problem" else role_of(kind))
     if not is_dotted:
         raise InputError(f"{where}._target_ must be module.function, such as numpy.mean, not {target!r}.")
+    found = _import(where, target)
+    is_part = kind is not None and isinstance(found, kind)
+    if not (callable(found) or is_part or (kind is Method and is_estimator(found))):
+        raise InputError(f"{where}._target_ is {target}, which is not a function.")
+    return found
+
+
+def _import(where: str, target: str) -> Any:
+    """Follow a dotted name through modules and attributes."""
+    names = target.split(".")
     found: Any = None
     for count, name in enumerate(names, 1):
         path = ".".join(names[:count])
@@ -178,10 +192,6 @@ def _import_target(where: str, entry: dict[str, Any], kind: type | None = None) 
             raise InputError(
                 f"{where}._target_ is {target}, but importing {path} fails: {_cause(error)}"
             ) from None
-    if not (
-        callable(found) or (kind is Method and is_estimator(found)) or (kind and isinstance(found, kind))
-    ):
-        raise InputError(f"{where}._target_ is {target}, which is not a function.")
     return found
 
 

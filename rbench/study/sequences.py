@@ -6,7 +6,7 @@ from typing import Any
 
 from rbench.errors import InputError
 from rbench.study.arithmetic import calculate
-from rbench.study.typed import NUMBER, Typed, is_count, read_number
+from rbench.study.unquoted import NUMBER, Unquoted, is_count, read_number
 
 MAX_VALUES = 1_000_000
 MAX_SPACED = 100_000
@@ -24,10 +24,11 @@ def expand_sequences(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: expand_sequences(item) for key, item in value.items()}
     if isinstance(value, list):
-        expanded = [(item, expand_sequences(item)) for item in value]
-        return [
-            x for item, new in expanded for x in (new if isinstance(item, str) and new is not item else [new])
-        ]
+        expanded = []
+        for item in value:
+            new = expand_sequences(item)
+            expanded += new if isinstance(item, str) and isinstance(new, list) else [new]
+        return expanded
     if not isinstance(value, str) or not (call := _CALL.fullmatch(value)):
         return value
     try:
@@ -59,4 +60,4 @@ def _spaced(logarithmic: bool, first: float, last: float, count: int) -> list[An
     if not all(abs(value) < float("inf") for value in values):
         raise ValueError
     # Whole numbers are like 1e3: counts, unless the function expects floats.
-    return [Typed(f"{value:.0f}e0") for value in values] if all(map(is_count, values)) else values
+    return [Unquoted(f"{value:.0f}e0") for value in values] if all(map(is_count, values)) else values

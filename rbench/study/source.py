@@ -52,7 +52,10 @@ def top_level_syntax(text: str) -> dict[str, Any]:
     statements = ast.parse(text).body
     binding: dict[str, set[int]] = defaultdict(set)
     for index, statement in enumerate(statements):
-        for name in list(_bound_names(statement)) or [""] * (not _is_comment(statement)):
+        if _is_comment(statement):
+            continue
+        # A statement that binds no name, such as a call, may change any.
+        for name in list(_bound_names(statement)) or [""]:
             binding[name].add(index)
     reading = [{node.id for node in ast.walk(each) if isinstance(node, ast.Name)} for each in statements]
     outlines = [_outline(statement) for statement in statements]

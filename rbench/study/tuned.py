@@ -10,10 +10,11 @@ import numpy as np
 from rbench.errors import InputError
 from rbench.study import checks
 from rbench.study.binding import MAX_REALIZATIONS, BoundStudy, bind
-from rbench.study.calls import FromAxis, PerPoint, split_target
+from rbench.study.calls import Call, split_target
 from rbench.study.grid import Grid, GridAxis
+from rbench.study.interpolation import FromAxis, PerPoint
 from rbench.study.model import Axis, Method, Study
-from rbench.study.typed import map_leaves
+from rbench.study.nested import map_leaves
 
 # Not the study's own number: asking for more realizations must not change the choices.
 DEFAULT_REALIZATIONS = 200
@@ -83,14 +84,14 @@ class Tuning:
         search, call, grid = self.searches[name], self.bound.methods[name], self.bound.grid
         chosen = np.zeros(self.shape(search.per), int) if chosen is None else chosen
 
-        def settle(leaf: Any) -> Any:
+        def with_choice(leaf: Any) -> Any:
             if not isinstance(leaf, PerPoint) or not {x.axis for x in leaf.sources()} & set(search.tuned):
                 return leaf
             tuned = Tuned(leaf, {axis: grid.axes[axis] for axis in search.tuned}, search.per, chosen)
             return tuned if tuned.sources() else tuned.at(grid, {})
 
         return Method(
-            call.function, settings=map_leaves(settle, call.settings), oracle="truth" in call.supplied
+            call.function, settings=map_leaves(with_choice, call.settings), oracle="truth" in call.supplied
         )
 
 
@@ -167,7 +168,7 @@ def _axes(where: str, names: Any, bound: BoundStudy) -> tuple[str, ...]:
     return tuple(axis for axis in bound.grid.axes if axis in given)
 
 
-def _scorers(bound: BoundStudy) -> list[Any]:
+def _scorers(bound: BoundStudy) -> list[Call]:
     """The primary metric's call, and that of its aggregate function."""
     name = next(iter(bound.metrics))
     return [outputs[name].call for outputs in (bound.outputs, bound.aggregates) if name in outputs]

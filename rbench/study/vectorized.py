@@ -5,8 +5,8 @@ from contextlib import suppress
 
 from rbench.errors import InputError, did_you_mean
 from rbench.study import checks
+from rbench.study.expected import signature
 from rbench.study.model import Study
-from rbench.study.typed import signature
 
 MAX_BLOCK = 10_000_000
 

@@ -1,21 +1,13 @@
-"""Read YAML as people write it, and find the files that rbench and other packages publish."""
+"""Read YAML as people write it."""
 
-import importlib.metadata
-import importlib.util
 import re
-import warnings
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import yaml
 
 from rbench.errors import InputError, did_you_mean
-from rbench.study.typed import DOUBTFUL, NUMBER, SIGNS, Typed, plain, read_number
-
-ENTRY_POINTS = "rbench.studies"
-_PACKAGE = Path(__file__).resolve().parents[1]
-# A wheel holds conf/, jobs/ and slurm/ inside the package, and a checkout beside it.
-SHIPPED = _PACKAGE if (_PACKAGE / "conf" / "config.yaml").is_file() else _PACKAGE.parent
+from rbench.study.unquoted import AMBIGUOUS, NUMBER, SIGNS, Unquoted, plain, read_number
 
 
 class _Loader(yaml.SafeLoader):
@@ -29,15 +21,21 @@ class _Loader(yaml.SafeLoader):
     def construct_mapping(self, node: Any, deep: bool = False) -> Any:
         pairs: list[Any] = []
         for key, value in node.value:
+            # In {a: (1, 2)}, YAML finds a key "2)" without a value.
             if not (pairs and value.value == "" and _rejoin(node, pairs[-1][1], key)):
                 pairs.append((key, value))
         node.value = pairs
         seen = set()
         for key, _ in node.value:
-            if isinstance(key, yaml.ScalarNode) and (key.value in seen or seen.add(key.value)):  # type: ignore[func-returns-value]
+            if not isinstance(key, yaml.ScalarNode):
+                continue
+            # 1 and 1.0 are one key to Python.
+            name = read_number(key.value) if key.tag == "!number" else key.value
+            if name in seen:
                 raise yaml.MarkedYAMLError(
                     problem=f"the key {key.value!r} is given twice", problem_mark=key.start_mark
                 )
+            seen.add(name)
         return {plain(key): value for key, value in super().construct_mapping(node, deep).items()}
 
     def construct_sequence(self, node: Any, deep: bool = False) -> Any:
@@ -48,16 +46,17 @@ class _Loader(yaml.SafeLoader):
         node.value = items
         return super().construct_sequence(node, deep)
 
-    def construct_number(self, node: Any) -> int | float | Typed:
+    def construct_number(self, node: Any) -> int | float | Unquoted:
         number = read_number(node.value)
-        return Typed(node.value) if "e" in node.value.lower() and number % 1 == 0 else number
+        # 1e3 may be a count or a float.
+        return Unquoted(node.value) if "e" in node.value.lower() and number % 1 == 0 else number
 
 
 def _rejoin(parent: Any, before: Any, piece: Any) -> bool:
     """Inside brackets, YAML splits `range(1, 9)` and `(3, 3)` at their commas. Add `piece` if it is such a part."""
     is_split = (
         parent.flow_style
-        and before.tag == "!typed"
+        and before.tag == "!unquoted"
         and before.value.count("(") > before.value.count(")")
         and isinstance(piece, yaml.ScalarNode)
     )
@@ -70,9 +69,9 @@ _Loader.add_implicit_resolver("!number", NUMBER, list(f"{SIGNS}.0123456789"))
 _Loader.add_implicit_resolver(
     "tag:yaml.org,2002:bool", re.compile("(true|false)$", re.IGNORECASE), list("tTfF")
 )
-_Loader.add_implicit_resolver("!typed", DOUBTFUL, None)
+_Loader.add_implicit_resolver("!unquoted", AMBIGUOUS, None)
 _Loader.add_constructor("!number", _Loader.construct_number)
-_Loader.add_constructor("!typed", lambda _, node: Typed(node.value))
+_Loader.add_constructor("!unquoted", lambda _, node: Unquoted(node.value))
 
 
 class _Dumper(yaml.SafeDumper):
@@ -80,16 +79,15 @@ class _Dumper(yaml.SafeDumper):
 
     yaml_implicit_resolvers = _Loader.yaml_implicit_resolvers
 
-    def represent_typed(self, text: Typed) -> Any:
+    def represent_unquoted(self, text: Unquoted) -> Any:
         return self.represent_scalar(self.resolve(yaml.ScalarNode, text, (True, False)), str(text))
 
     def represent_number(self, number: float) -> Any:
-        return self.represent_scalar(
-            "!number", self.represent_float(number).value if isinstance(number, float) else str(number)
-        )
+        text = self.represent_float(number).value if isinstance(number, float) else str(number)
+        return self.represent_scalar("!number", text)
 
 
-_Dumper.add_representer(Typed, _Dumper.represent_typed)
+_Dumper.add_representer(Unquoted, _Dumper.represent_unquoted)
 _Dumper.add_representer(int, _Dumper.represent_number)
 _Dumper.add_representer(float, _Dumper.represent_number)
 
@@ -100,11 +98,11 @@ def dump_yaml(values: Any) -> str:
 
 
 def read_yaml(path: Path) -> dict[Any, Any]:
-    return plain(read_as_typed(path))
+    return plain(read_with_unquoted(path))
 
 
-def read_as_typed(path: Path) -> dict[Any, Any]:
-    """Read a file, and mark as Typed what can be read in several ways."""
+def read_with_unquoted(path: Path) -> dict[Any, Any]:
+    """Read a file, and mark as Unquoted what can be read in several ways."""
     try:
         content = parse_yaml(path.read_bytes())
     except OSError as error:
@@ -132,53 +130,3 @@ def parse_yaml(text: str | bytes, *, as_text: bool = False) -> Any:
         raise InputError(f"{line}{error.problem}.{hint}") from None
     except yaml.YAMLError:
         raise InputError("this is not UTF-8 text. Save it as UTF-8.") from None
-
-
-class Published(NamedTuple):
-    package: str
-    path: Path
-
-
-def published(kind: str) -> dict[str, list[Published]]:
-    """Every "experiment" or "job" by name: rbench's, then those of the packages that have the entry point."""
-    own, theirs = {"experiment": ("conf/exp", "exp"), "job": ("jobs", "jobs")}[kind]
-    folders = [("rbench", SHIPPED / own)]
-    for point in sorted(importlib.metadata.entry_points(group=ENTRY_POINTS), key=lambda point: point.value):
-        package = point.dist.name if point.dist else point.name
-        folders += [(package, folder / theirs) for folder in _folders(package, point.module)]
-    found: dict[str, list[Published]] = {}
-    for package, folder in dict.fromkeys(folders):
-        for path in sorted(folder.glob("[!.]*.y*ml")):
-            found.setdefault(path.stem, []).append(Published(package, path))
-    return found
-
-
-def _folders(package: str, module: str) -> list[Path]:
-    """Where a package's files are. Finding them runs none of its code."""
-    top, *inner = module.split(".")
-    spec = importlib.util.find_spec(top)
-    folders = [Path(folder, *inner) for folder in (spec and spec.submodule_search_locations) or ()]
-    if not any(folder.is_dir() for folder in folders):
-        warnings.warn(
-            f"{package} names {module} under the entry point {ENTRY_POINTS}, but no such package is installed.",
-            stacklevel=2,
-        )
-    return folders
-
-
-def find_published(kind: str, name: str) -> Path | None:
-    """The file of an "experiment" or "job", if there is one of that name."""
-    files = published(kind).get(name, [])
-    if len(files) > 1:
-        raise InputError(
-            f"the {kind} {name!r} comes with both {files[0].package} and {files[1].package}. Uninstall one, or "
-            f"name the file that you mean: {' or '.join(str(file.path) for file in files)}"
-        )
-    return files[0].path if files else None
-
-
-def experiments() -> dict[str, Path]:
-    """The experiments that come with rbench itself."""
-    return {
-        name: files[0].path for name, files in published("experiment").items() if files[0].package == "rbench"
-    }

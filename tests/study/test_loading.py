@@ -3,7 +3,7 @@ import pytest
 from rbench.study.binding import bind
 from rbench.study.loading import load_study
 from rbench.study.sequences import expand_sequences
-from rbench.study.typed import plain
+from rbench.study.unquoted import plain
 from rbench.study.yaml_files import parse_yaml
 
 

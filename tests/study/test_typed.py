@@ -67,6 +67,11 @@ MEANT = [
     ("[(3, 3), (5, 5)]", "given", [(3, 3), (5, 5)]),
     ("[1/2, inf]", "given=(0.1, 1.0)", [0.5, math.inf]),
     ("{center: no}", "given: dict[str, bool]", {"center": False}),
+    ("F", "given=True", False),
+    ("F", "given='C'", "F"),
+    ("∞", "given=0.5", math.inf),
+    ('float("-inf")', "given=0.5", -math.inf),
+    ("{center: no, kind: no}", "given={'center': True, 'kind': 'l2'}", {"center": False, "kind": "no"}),
     ("no", "given: OnlyForTheTypeChecker = True", False),
 ]
 
@@ -87,6 +92,8 @@ def test_so_is_an_override_and_a_value_of_an_axis(project, typed, parameter, mea
     [
         ("no", "return 1 if given else 0", False),
         ("no", "return {'no': 1}[given] if given else 0", "no"),
+        ("no", "return given and x", False),
+        ("1/2", "return 1 + given", 0.5),
         ("inf", "return min(x * given, 1)", math.inf),
         ("1/2", "return given == '1/2'", "1/2"),
     ],
@@ -102,6 +109,8 @@ def test_without_a_default_the_functions_own_lines_tell(project, typed, body, me
         ("None", "given='l2'", "Write null"),
         ("5%", "given=0.1", "expects a number"),
         ("0,5", "given=0.1", "expects a number"),
+        ("n/2", "given=1", "expects a number"),
+        ('"(${grid.n}, 2)"', "given, n", "Write a list"),
         ("1/0", "given=0.1", "division by zero"),
         ('"${grid.n}/2"', "given, n", "calc:"),
         ('"${calc:9**9**9}"', "given, n", "too large"),
@@ -129,11 +138,12 @@ def test_what_is_in_doubt_is_refused_with_the_cure(project, typed, parameter, cu
         ('"${vars.big}/8"', "given=0.5", [125.0, 125.0]),
         ('"${grid.n}/2"', "given='a'", ["5/2", "20/2"]),
         ('"${grid.n}-${grid.n}"', "given", ["5-5", "20-20"]),
+        ('"1/${vars.sum}"', "given=0.5", [0.125, 0.125]),
         ('"${vars.big}"', "given=0.5", [1000.0, 1000.0]),
     ],
 )
 def test_formulas(project, typed, parameter, meant):
-    more = "vars: {low: -3, big: 1e3, half: '${calc:${grid.n} // 2}'}\nrealizations: ${calc:${vars.big} * 2}"
+    more = "vars: {low: -3, big: 1e3, sum: 2*4, half: '${calc:${grid.n} // 2}'}\nrealizations: ${calc:${vars.big} * 2}"
     assert repr(received(project, f"n, {parameter}", setting=typed, more=more)) == repr(meant)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from rbench import suites
-from rbench.study.yaml_files import SHIPPED
+from rbench.study.published import SHIPPED
 from rbench.versions import version
 from tests.versions import calls, record
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from rbench.engine.clusters.dask_clusters import versions
 from rbench.study.cluster_settings import AllocationSettings, SiteSettings, SlurmSettings
-from rbench.study.yaml_files import SHIPPED
+from rbench.study.published import SHIPPED
 
 _LONG_NAMES = {
     "-A": "--account",

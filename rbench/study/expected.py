@@ -1,4 +1,4 @@
-"""Values as people type them. `no`, `inf`, `1/2` and `1e3` mean what the function that takes them expects."""
+"""What a parameter expects, so that `no`, `inf`, `1/2` and `1e3` reach a function as they were meant."""
 
 import ast
 import inspect
@@ -12,21 +12,15 @@ from numbers import Complex, Integral
 from pathlib import PurePath
 from typing import Any, Literal, Self
 
+import numpy as np
+
 from rbench.errors import InputError
 from rbench.study.arithmetic import calculate, is_formula
+from rbench.study.nested import leaves
+from rbench.study.unquoted import FLAGS, NUMBER, SIGNS, Unquoted, is_count, read_number
 
 type Kind = Literal["bool", "int", "float", "text", "none", "sequence"]
 
-SIGNS = "-+\N{MINUS SIGN}"  # the last comes with numbers pasted from a paper
-NUMBER = re.compile(
-    rf"([{SIGNS}]?((\d[\d_]*\.?[\d_]*|\.\d[\d_]*)([eE][{SIGNS}]?\d+)?|\.(inf|Inf|INF))|\.(nan|NaN|NAN))$"
-)
-_FLAGS = {"yes": True, "on": True, "y": True, "no": False, "off": False, "n": False}
-# Text that may stand for something else.
-DOUBTFUL = re.compile(
-    rf"(?i:{'|'.join(_FLAGS)}|none|infinity)$|[{SIGNS}(\d]|\.\d|(np|numpy|math)\.(inf|nan|pi)\b"
-    r"|(?i:inf|nan|pi)\b|[\w.]+\("
-)
 _ANNOTATIONS: dict[Kind, str] = {
     "bool": r"bool_?|True|False",
     "int": r"u?int\d*|Integral",
@@ -35,53 +29,14 @@ _ANNOTATIONS: dict[Kind, str] = {
     "none": r"None|Optional",
     "sequence": r"(?i:tuple|list|sequence|iterable|ndarray|arraylike)",
 }
-
-
-class Typed(str):
-    """A scalar that stood without quotes in a study file or an override, and can be read in several ways."""
-
-    __slots__ = ()
-
-
-def map_leaves(change: Callable[[Any], Any], value: Any) -> Any:
-    """Apply `change` to all that is inside plain dicts, lists and tuples."""
-    if type(value) is dict:
-        return {key: map_leaves(change, item) for key, item in value.items()}
-    if type(value) in (list, tuple):
-        return type(value)(map_leaves(change, item) for item in value)
-    return change(value)
-
-
-def leaves(value: Any) -> list[Any]:
-    """All that is inside plain dicts, lists and tuples."""
-    found: list[Any] = []
-    map_leaves(found.append, value)
-    return found
-
-
-def read_number(text: str) -> int | float:
-    """Read what matches NUMBER. `2e4` is a count, and `2.0e4` is not."""
-    text = text.replace("_", "").replace("\N{MINUS SIGN}", "-").lower()
-    if text.lstrip("+-").isdigit():
-        return int(text)
-    number = float(text.replace(".inf", "inf").replace(".nan", "nan"))
-    return int(number) if "e" in text and is_count(number) and not re.search(r"\.0*e", text) else number
-
-
-def is_count(number: float) -> bool:
-    """Larger numbers stay floats, whose products cannot overflow in compiled code."""
-    return abs(number) < 2**31 and float(number).is_integer()
-
-
-def plain(value: Any) -> Any:
-    """Read what is Typed in `value` where no function tells its kind: as a number if it is one, else as text."""
-
-    def read(leaf: Any) -> Any:
-        if not isinstance(leaf, Typed):
-            return leaf
-        return read_number(leaf) if NUMBER.match(leaf) else str(leaf)
-
-    return map_leaves(read, value)
+_TYPES: dict[Kind, Any] = {
+    "bool": bool,
+    "int": Integral,
+    "float": Complex,
+    "text": str | PurePath,
+    "none": type(None),
+}
+_TELLS_NOTHING = {"none", "sequence"}  # about how to read a single value
 
 
 def signature(function: Callable[..., Any]) -> inspect.Signature:
@@ -95,6 +50,7 @@ class Expected:
 
     kinds: tuple[Kind, ...] = ()
     words: tuple[str, ...] = ()  # texts that it is known to take
+    items: tuple[tuple[Any, Expected], ...] = ()  # for each key of a default that is a dict
 
     @classmethod
     def by(cls, function: Callable[..., Any], name: str) -> Self:
@@ -104,34 +60,34 @@ class Expected:
         except KeyError, TypeError, ValueError:
             return cls()
         annotation = "" if parameter.annotation is parameter.empty else str(parameter.annotation)
-        words = re.findall(r"'([^']*)'", annotation) if "Literal" in annotation else []
+        literals = re.findall(r"'([^']*)'", annotation) if "Literal" in annotation else []
+        by_default, uses = cls.like(parameter.default), list(_uses(function, name))
+
         kinds = {kind for kind, names in _ANNOTATIONS.items() if re.search(rf"\b({names})\b", annotation)}
-        by_default = cls.like(parameter.default)
-        if words or by_default.words:
+        if literals:
             kinds.add("text")
-        if kinds <= {"none", "sequence"} or parameter.default is None:
+        if kinds <= _TELLS_NOTHING or parameter.default is None:
             kinds.update(by_default.kinds)
-        uses = list(_uses(function, name))
-        if kinds <= {"none", "sequence"}:
+        if by_default.words:
+            kinds.add("text")
+        if kinds <= _TELLS_NOTHING:
             used = {kind for kind, _ in uses}
             kinds |= {"text"} if "text" in used else used  # `if name:` may guard the use of a text
-        words += [*by_default.words, *(word for _, word in uses if word)]
-        return cls(tuple(sorted(kinds)), tuple(sorted(set(words))))
+        words = {*literals, *by_default.words, *(word for _, word in uses if word)}
+        return cls(tuple(sorted(kinds)), tuple(sorted(words)), by_default.items)
 
     @classmethod
     def like(cls, default: Any) -> Self:
-        types: dict[Kind, Any] = {
-            "bool": bool,
-            "int": Integral,
-            "float": Complex,
-            "text": str | PurePath,
-            "none": type(None),
-        }
-        items = leaves(default)
-        kinds = {next((kind for kind in types if isinstance(item, types[kind])), None) for item in items}
+        """What a parameter with this default takes."""
+        if isinstance(default, np.ndarray | np.generic):
+            default = default.flat[:1].tolist() if default.ndim else default.item()
+        values = leaves(default)
+        kinds = {next((kind for kind in _TYPES if isinstance(value, _TYPES[kind])), None) for value in values}
         if isinstance(default, tuple | list):
             kinds.add("sequence")
-        return cls(tuple(sorted(filter(None, kinds))), tuple(x for x in items if isinstance(x, str)))
+        words = tuple(value for value in values if isinstance(value, str))
+        items = [(key, cls.like(item)) for key, item in default.items()] if type(default) is dict else []
+        return cls(tuple(sorted(filter(None, kinds))), words, tuple(items))
 
     @property
     def number(self) -> bool:
@@ -142,14 +98,30 @@ class Expected:
         return "text" in self.kinds
 
     def read(self, where: str, value: Any) -> Any:
-        """Return `value` with what is Typed in it read as meant, or raise InputError if that is in doubt."""
-        return map_leaves(lambda x: self._read(where, str(x)) if isinstance(x, Typed) else x, value)
+        """Return `value` with what is Unquoted in it read as meant, or raise InputError if that is ambiguous.
+
+        Text with a reference in it, such as `${grid.n}/2`, is left for later.
+        """
+        if type(value) is dict:
+            return {key: self.of_item(key).read(where, item) for key, item in value.items()}
+        if type(value) in (list, tuple):
+            return type(value)(self.read(where, item) for item in value)
+        return self._read(where, str(value)) if isinstance(value, Unquoted) and "${" not in value else value
+
+    def of_item(self, key: Any) -> Expected:
+        if (known := dict(self.items).get(key)) and not set(known.kinds) <= _TELLS_NOTHING:
+            return known
+        if self.number or "bool" in self.kinds:  # in `dict[str, float]`, the text is the keys'
+            return Expected(tuple(kind for kind in self.kinds if kind != "text"), self.words)
+        return self
 
     def as_number(self, number: float) -> float:
         """Give a number that was calculated, or typed with an exponent, the type that is expected."""
-        if ("int" in self.kinds) == ("float" in self.kinds):
-            return number
-        return float(number) if "float" in self.kinds else int(number) if is_count(number) else number
+        if "float" in self.kinds and "int" not in self.kinds:
+            return float(number)
+        if "int" in self.kinds and "float" not in self.kinds and is_count(number):
+            return int(number)
+        return number
 
     def _read(self, where: str, text: str) -> Any:
         word = text.lower()
@@ -157,8 +129,10 @@ class Expected:
             return self.as_number(read_number(text))
         if text in self.words:
             return text
-        if word in _FLAGS:
-            return _FLAGS[word] if "bool" in self.kinds or (self.number and not self.text) else text
+        if word in FLAGS:
+            return FLAGS[word] if "bool" in self.kinds or (self.number and not self.text) else text
+        if text in ("T", "F"):  # as R writes flags
+            return text == "T" if "bool" in self.kinds and not self.text else text
         if word == "none":
             return self._read_none(where, text)
         if re.fullmatch(r"\((.*,.*)?\)", text) and (not self.text or "sequence" in self.kinds):
@@ -171,11 +145,12 @@ class Expected:
         return self._read_formula(where, text)
 
     def _read_none(self, where: str, text: str) -> Any:
-        if text == "None" and ("none" in self.kinds or not self.text):
-            return None
-        if text != "None" and (self.text or not self.kinds):
+        if text == "None":
+            if "none" in self.kinds or not self.text:
+                return None
+        elif self.text or not self.kinds:  # as in `penalty: none`
             return text
-        if not self.text and self.kinds != ("none",):
+        elif self.kinds != ("none",):
             return None
         raise InputError(f"{where} is {text}. Write null for no value, or '{text}' in quotes for the text.")
 
@@ -193,20 +168,24 @@ class Expected:
             ) from None
 
     def _read_formula(self, where: str, text: str) -> Any:
-        formula = re.sub("(?i)infinity", "inf", text)
+        formula = re.sub("(?i)infinity|∞", "inf", text).replace("π", "pi")
+        formula = re.sub(r"float\(['\"]([-+]?\w+)['\"]\)", r"(\1)", formula)  # float("inf")
+        formula = re.sub(r"\b(np|numpy|math)\.e\b", "exp(1)", formula)
         is_range = re.fullmatch(r"\d+(-\d+)+|\d+/\d+/\d+|0[xob]\w+", text)  # or a date, or a code
         if is_range or not is_formula(formula):
-            if self.number and not self.text and re.match(rf"[{SIGNS}(]*\.?\d", text):
+            looks_like_number = re.match(rf"[{SIGNS}(]*\.?\d|\w+ ?[*/^]", text)
+            if looks_like_number and self.number and not self.text:
                 raise InputError(
                     f"{where} is the text {text!r}, but the function expects a number. "
-                    "Write one such as 0.5 or 1e-3, or put the text in quotes."
+                    "Write one such as 0.5, 1e-3 or ${grid.n}/2, or put the text in quotes."
                 )
             return text
         if not self.number and re.fullmatch(rf"[{SIGNS}]?[a-zA-Z]+|\(\w+\)", text):
             return text  # such as `norm: inf`
-        in_doubt = not self.number and not re.search(r"[*^(a-z]", text)
-        # The sign of a power's base may have come from ${vars.x}.
-        if in_doubt or re.search(r"(?<!\*\*)(?<!\^)-[\d.]+\s*(\*\*|\^)", text):
+        may_be_name = not self.number and not re.search(r"[*^(a-z]", text)  # such as the code rate 1/2
+        # In -2**2 the sign may have come with the base, from ${vars.x}.
+        has_negative_base = re.search(r"(?<!\*\*)(?<!\^)-[\d.]+\s*(\*\*|\^)", text)
+        if may_be_name or has_negative_base:
             raise InputError(
                 f"{where} is {text}. Write \"${{calc:{text}}}\" for the number, or '{text}' in quotes for the text."
             )
@@ -226,16 +205,26 @@ def _uses(function: Callable[..., Any], name: str) -> Iterator[tuple[Kind, str]]
     def is_it(*nodes: ast.AST) -> bool:
         return any(isinstance(node, ast.Name) and node.id == name for node in nodes)
 
+    def has_number(*nodes: ast.AST) -> bool:
+        return any(isinstance(node, ast.Constant) and isinstance(node.value, int | float) for node in nodes)
+
+    as_number: list[tuple[Kind, str]] = [("int", ""), ("float", "")]
     for node in ast.walk(tree):
         match node:
-            case ast.If(test=x) | ast.IfExp(test=x) | ast.UnaryOp(ast.Not(), x) if is_it(x):
+            case ast.If(x) | ast.IfExp(x) | ast.While(x) | ast.UnaryOp(ast.Not(), x) if is_it(x):
                 yield "bool", ""
-            case ast.If(test=ast.BoolOp(values=xs)) | ast.IfExp(test=ast.BoolOp(values=xs)) if is_it(*xs):
+            case ast.If(ast.BoolOp(_, xs)) | ast.IfExp(ast.BoolOp(_, xs)) if is_it(*xs):
                 yield "bool", ""
+            case ast.Call(ast.Name("bool"), [x]) | ast.BoolOp(ast.And(), [x, *_]) if is_it(x):
+                yield "bool", ""
+            case ast.Compare(x, _, [ast.Constant(bool())]) if is_it(x):
+                yield "bool", ""
+            case ast.BinOp(x, _, y) if is_it(x, y) and has_number(x, y):
+                yield from as_number
             case ast.BinOp(x, ast.Mult() | ast.Sub() | ast.Pow() | ast.FloorDiv(), y) if is_it(x, y):
-                yield from (("int", ""), ("float", ""))
+                yield from as_number
             case ast.Compare(x, [ast.Lt() | ast.LtE() | ast.Gt() | ast.GtE(), *_], ys) if is_it(x, *ys):
-                yield from (("int", ""), ("float", ""))
+                yield from as_number
             case ast.Compare(x, _, ys) if is_it(x, *ys):
                 constants = [part.value for part in ast.walk(node) if isinstance(part, ast.Constant)]
                 yield from (("text", word) for word in constants if isinstance(word, str))
