@@ -16,14 +16,17 @@ import numpy as np
 SINGLES = 2**14
 PER_DOUBLING = 2**11
 BLOCK_VALUES = 2**18  # worked on at a time; small enough for the processor's cache
-MEMORY_VALUES = 2**24  # a larger table lives in a temporary file
+MEMORY_VALUES = 2**24  # a larger array lives in a temporary file
+UNLIMITED = 2**62  # a power of two that no count reaches
 
 
 def power_of_two_within(number: int) -> int:
+    """The largest power of two that is at most `number`, or 1."""
     return 1 << max(0, int(number).bit_length() - 1)
 
 
 def batch_size(start: int) -> int:
+    """The size of the batch that holds realization `start`."""
     return 1 if start < SINGLES else power_of_two_within(start) // PER_DOUBLING
 
 
@@ -37,7 +40,10 @@ def spans(stop: int, size: int) -> Iterator[slice]:
 
 
 def batch_count(length: int) -> int:
-    return sum(-((span.start - span.stop) // batch_size(span.start)) for span in spans(length, 2**62))
+    """How many batches `length` realizations make. The last may be short."""
+    return sum(
+        math.ceil((span.stop - span.start) / batch_size(span.start)) for span in spans(length, UNLIMITED)
+    )
 
 
 def batch_sums(piece: np.ndarray, start: int) -> np.ndarray:
@@ -47,9 +53,8 @@ def batch_sums(piece: np.ndarray, start: int) -> np.ndarray:
         return piece
     if spare := -piece.shape[-1] % size:
         piece = np.concatenate([piece, np.zeros((*piece.shape[:-1], spare))], -1)
-    return np.einsum(
-        "...i->...", piece.reshape(*piece.shape[:-1], -1, size)
-    )  # `sum` is slow along a short axis
+    # `sum` is slow along a short axis.
+    return np.einsum("...i->...", piece.reshape(*piece.shape[:-1], -1, size))
 
 
 def dot(a: np.ndarray, b: np.ndarray) -> np.ndarray:
@@ -63,7 +68,7 @@ def blocks(count: int, values_each: int) -> Iterator[slice]:
     return (slice(start, start + step) for start in range(0, count, step))
 
 
-class Table:
+class TemporaryArray:
     """A float array that is kept in a temporary file if it is large.
 
     Mapping the file anew at each access keeps it out of this process's memory.

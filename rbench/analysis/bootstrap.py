@@ -8,10 +8,8 @@ import numpy as np
 import xarray as xr
 
 from rbench.analysis.reader import Reader
-from rbench.analysis.sample import Sample
+from rbench.analysis.sample import REPLICATES, Sample
 from rbench.errors import InputError
-
-REPLICATES = 400
 
 
 def bootstrap_aggregate(

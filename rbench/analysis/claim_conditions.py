@@ -87,7 +87,7 @@ def _test(
     estimates = [influence.estimate() for influence in influences]
     subject = estimates[0]
     target, target_se = constants, np.zeros(len(constants))
-    rare = [sample.scarce(ids) for sample, ids in rows] if rows else [np.zeros(len(constants), bool)]
+    rare = [sample.has_few_events(ids) for sample, ids in rows] if rows else [np.zeros(len(constants), bool)]
     # With so few events the differences show no spread, and each side's own interval has to do.
     spread, unpaired = subject.se, rare[0] & rare[-1]
 

@@ -9,7 +9,7 @@ import xarray as xr
 from rbench.analysis.claim_syntax import Condition, ParsedClaim, Side
 from rbench.analysis.reader import Reader
 from rbench.analysis.sample import Sample
-from rbench.analysis.selection import Absent, is_number, plain, select
+from rbench.analysis.selection import NotInRun, is_number, plain, select
 from rbench.analysis.stored import load
 from rbench.errors import did_you_mean
 from rbench.store.view import Status
@@ -62,7 +62,7 @@ def pairings_of(reader: Reader, claim: ParsedClaim) -> list[Pairing]:
 
 def _position(reader: Reader, method: str | None) -> int:
     if method is None or method not in reader.labels:
-        raise Absent(f"This run has no method {method!r}." + did_you_mean(method, reader.labels))
+        raise NotInRun(f"This run has no method {method!r}." + did_you_mean(method, reader.labels))
     return reader.labels.index(method)
 
 
@@ -72,12 +72,12 @@ def _pairings(reader: Reader, claim: ParsedClaim) -> Iterator[Pairing]:
         if name not in reader.results or (
             reader.metric(name).aggregate == "function" and f"{name}_replicates" not in reader.results
         ):
-            raise Absent(f"{name} has not been computed yet")
+            raise NotInRun(f"{name} has not been computed yet")
     samples = {name: reader.sample(name) for name in dict.fromkeys(metrics)}
     sample = samples[claim.metric]
     for axis in [*claim.where, *([claim.axis] if claim.axis else [])]:
         if axis not in sample.ids.dims:
-            raise Absent(f"{claim.metric} has no axis {axis!r}." + did_you_mean(axis, sample.ids.dims))
+            raise NotInRun(f"{claim.metric} has no axis {axis!r}." + did_you_mean(axis, sample.ids.dims))
 
     def rows(side: Side) -> xr.DataArray:
         ids = samples[side.metric].ids.isel(estimator=_position(reader, side.method), drop=True)
@@ -99,7 +99,7 @@ def _pairings(reader: Reader, claim: ParsedClaim) -> Iterator[Pairing]:
                 )
             elif isinstance(target, str):
                 if target not in reader.results:
-                    raise Absent(f"{target} has not been computed yet")
+                    raise NotInRun(f"{target} has not been computed yet")
                 curve = reader.results[target]
                 pair = _aligned(ids, select(curve.copy(data=load(curve)), claim.where))
                 yield Pairing(method, sample, pair[0], {"target": target}, None, pair[1], claim.conditions)
@@ -126,7 +126,7 @@ def _trend(claim: ParsedClaim, method: str, sample: Sample, ids: xr.DataArray) -
     if is_number(ids[axis].values.tolist()[0]):
         ids = ids.sortby(axis)
     if ids.sizes[axis] < 2:
-        raise Absent(f"This run has one value of {axis}")
+        raise NotInRun(f"This run has one value of {axis}")
     start = {"target_point": f"{axis}={plain(ids[axis].values.tolist()[0])}"}
     before = {"target_point": f"the {axis} before"}
     last, first = _aligned(ids.isel({axis: -1}), ids.isel({axis: 0}))
@@ -156,7 +156,7 @@ def _aligned(subject: xr.DataArray, target: xr.DataArray) -> tuple[xr.DataArray,
         if target.sizes[dim] == 1:
             target = target.isel({dim: 0}, drop=True)
         elif target.sizes[dim] != subject.sizes[dim]:
-            raise Absent(f"The subject and the target have different numbers of values of {dim}")
+            raise NotInRun(f"The subject and the target have different numbers of values of {dim}")
         else:
             target = target.assign_coords({dim: subject[dim].values})
     subject = subject.drop_vars(

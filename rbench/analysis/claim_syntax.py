@@ -4,7 +4,16 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from rbench.analysis.selection import Absent, Vocabulary, as_list, bounds, is_number, keyed, names, one_of
+from rbench.analysis.selection import (
+    NotInRun,
+    Vocabulary,
+    as_list,
+    bounds,
+    is_number,
+    known_entries,
+    names,
+    one_of,
+)
 from rbench.errors import InputError
 from rbench.study.model import Claim
 
@@ -52,18 +61,18 @@ class ParsedClaim:
 
 
 def text_of(declaration: Any) -> str:
-    text = keyed(declaration, _KEYS).get("text")
+    text = known_entries(declaration, _KEYS).get("text")
     if not isinstance(text, str) or not text:
         raise InputError("it needs a text that states it.")
     return text
 
 
 def parse_claim(declaration: Any, vocabulary: Vocabulary) -> ParsedClaim:
-    """Raise InputError if the claim is malformed, and Absent if it is not about this run."""
+    """Raise InputError if the claim is malformed, and NotInRun if it is not about this run."""
     text_of(declaration)
-    keys = keyed(declaration, _KEYS)
+    keys = known_entries(declaration, _KEYS)
     if "untested" in keys:
-        raise Absent(str(keys["untested"]))
+        raise NotInRun(str(keys["untested"]))
     relations = [key for key in keys if key in RELATIONS]
     if len(relations) != 1:
         raise InputError(f"it needs exactly one of {', '.join(RELATIONS)}, or untested.")
@@ -100,7 +109,7 @@ def _target(target: Any, metric: str, where: dict[str, Any], vocabulary: Vocabul
         return target if target in vocabulary.info.references else Side(metric, target, where)
     if not isinstance(target, Mapping):
         raise InputError(f"a target is a number, a name or {{method:, metric:, where:}}, not {target!r}.")
-    keys = keyed(target, ("method", "metric", "where"))
+    keys = known_entries(target, ("method", "metric", "where"))
     if not isinstance(keys.get("method", ""), str):
         raise InputError("a target has one method. List several targets instead.")
     other = vocabulary.metric(keys.get("metric", metric))
@@ -163,4 +172,4 @@ def _check_given(given: Any, config: dict[str, Any]) -> None:
         while keys and isinstance(found, dict):
             found = found.get(keys.pop(0))
         if (None if keys else found) != wanted:
-            raise Absent(f"It is about {path} = {wanted}, and this run has {found}")
+            raise NotInRun(f"It is about {path} = {wanted}, and this run has {found}")

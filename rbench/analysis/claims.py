@@ -17,7 +17,7 @@ from rbench.analysis.claim_syntax import ParsedClaim, parse_claim, text_of
 from rbench.analysis.intervals import ALPHA
 from rbench.analysis.pairing import worst_cases
 from rbench.analysis.reader import Reader
-from rbench.analysis.selection import Absent, Vocabulary, plain
+from rbench.analysis.selection import NotInRun, Vocabulary, plain
 from rbench.errors import InputError
 from rbench.study.model import Claim
 
@@ -84,12 +84,12 @@ def judge_claim(reader: Reader, vocabulary: Vocabulary, declaration: Claim) -> C
     text = text_of(declaration)
     try:
         claim = parse_claim(declaration, vocabulary)
-    except Absent as reason:
+    except NotInRun as reason:
         return ClaimResult(text, note=str(reason))
     try:
         pairings = pairings_of(reader, claim)
         result = replace(_decide(claim, pairings, extreme=0), claim=text)
-    except (Absent, InputError) as reason:  # also a mistake about axes that were not known before the run
+    except (NotInRun, InputError) as reason:  # also a mistake about axes that were not known before the run
         return ClaimResult(text, note=str(reason))
     if any(pairing.lacks_results for pairing in pairings):
         result = replace(result, note=result.note or "Missing results are left out")
@@ -115,7 +115,7 @@ def _decide(claim: ParsedClaim, pairings: list[Pairing], extreme: int) -> ClaimR
     measured = [(pairing, found) for pairing, found in measured if found.has.any()]
     missing = [method for method in claim.methods if all(pairing.method != method for pairing, _ in measured)]
     if not measured or missing:
-        raise Absent(f"There are no values{' of ' + missing[0] if missing else ''} to compare")
+        raise NotInRun(f"There are no values{' of ' + missing[0] if missing else ''} to compare")
     holds, fails = True, False
     for method in dict.fromkeys(pairing.method for pairing, _ in measured):
         parts = [_per_point(pairing, found, claim) for pairing, found in measured if pairing.method == method]

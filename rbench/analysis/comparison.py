@@ -19,7 +19,7 @@ ALL_PAIRS_UP_TO = 200  # entries; a larger field is compared with its leaders on
 LEADERS = 50
 WIN_REALIZATIONS = 2**16  # they give a win rate to 0.4 points, and reading more would double a report's time
 ROUND_OFF = 1e-8
-_NUMBERS = ("value", "se", "low", "high", "share", "distance", *PAIRED, "win_rate", "place", "badness")
+_NUMBERS = ("value", "se", "low", "high", "share", "distance", *PAIRED, "win_rate", "place", "loss")
 
 
 def blank_columns(entries: int, points: int) -> dict[str, np.ndarray]:
@@ -108,7 +108,7 @@ class Comparison:
         columns["count"][:, -1] = columns["count"][:, :-1].max(-1)
         for name in ("dominated", "misses"):
             columns[name][:, -1] = columns[name][:, :-1].any(-1)
-        columns["badness"][:] = columns["distance"] if self.near else self.direction * columns["value"]
+        columns["loss"][:] = columns["distance"] if self.near else self.direction * columns["value"]
 
     def _choose_rule(self) -> None:
         if self.points == 1:
@@ -123,7 +123,9 @@ class Comparison:
         ):
             return
         # A point tells nothing if every entry is exact there or has met only a few stray errors.
-        silent = (exact | np.isnan(sizes) | self.sample.scarce(self.rows).all(-1)).all(0) & exact.any(0)
+        silent = (exact | np.isnan(sizes) | self.sample.has_few_events(self.rows).all(-1)).all(0) & exact.any(
+            0
+        )
         if silent.all():
             silent = (exact | np.isnan(sizes)).all(0)
         if silent.all():
@@ -152,7 +154,7 @@ class Comparison:
     def _score_overall(self) -> None:
         columns = self.columns
         if self.points == 1:
-            for name in ("value", "se", "low", "high", "distance", "badness"):
+            for name in ("value", "se", "low", "high", "distance", "loss"):
                 columns[name][:, -1] = columns[name][:, 0]
             return
         for group in self._groups(np.arange(self.size)):
@@ -162,9 +164,9 @@ class Comparison:
                 self._add(averages, self._over_own_axes(influence), points, ranked=False)
             for name, column in self._describe(averages[0].result()).items():
                 columns[name][group, -1] = column
-        columns["badness"][:, -1] = self.direction * columns["value"][:, -1]
+        columns["loss"][:, -1] = self.direction * columns["value"][:, -1]
         if self.near or self.rule == "scaled":
-            columns["badness"][:, -1] = self._mean_over_points(columns["badness"][:, :-1] * self.weights)
+            columns["loss"][:, -1] = self._mean_over_points(columns["loss"][:, :-1] * self.weights)
             columns["distance"][:, -1] = self._mean_over_points(columns["distance"][:, :-1])
         if self.metric.aggregate == "median":  # its standard error can reach far beyond every value
             geometric = self.rule == "geometric"
@@ -182,7 +184,7 @@ class Comparison:
 
     def _compare(self, baseline: int | None) -> None:
         columns = self.columns
-        order = np.argsort(columns["badness"][:, -1], kind="stable").tolist()
+        order = np.argsort(columns["loss"][:, -1], kind="stable").tolist()
         rivals = order if self.size <= ALL_PAIRS_UP_TO else order[:LEADERS]
         rivals = rivals if self.direction else []
         if baseline is not None:

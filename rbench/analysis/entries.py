@@ -12,6 +12,8 @@ from rbench.errors import InputError, did_you_mean
 
 @dataclass(frozen=True)
 class Entry:
+    """A method, with one value of each method-only axis that it takes."""
+
     method: str
     settings: dict[str, Any]
     rows: np.ndarray  # its row, in a Sample without axes of its own, at each of the problem's grid points
@@ -29,12 +31,14 @@ class Entry:
 
 
 def point_axes(reader: Reader) -> list[str]:
+    """The axes of the problem's grid: all but those that only methods take."""
     return [axis for axis in reader.axes if axis not in reader.info.method_axes]
 
 
 @np.errstate(all="ignore")
 def entries_of(reader: Reader) -> list[Entry]:
-    cells, timed = reader.cells, reader.timed[0]
+    """List the chosen methods' entries, with their counts of calls and their times."""
+    cells, timed = reader.cells, reader.timed.cells
     shape = cells.extent.shape
     rows = np.arange(np.prod(shape)).reshape(shape)
     coords = {axis: reader.results[axis].values.tolist() for axis in reader.axes}
@@ -44,8 +48,7 @@ def entries_of(reader: Reader) -> list[Entry]:
     for method in reader.chosen:
         index = reader.labels.index(method)
         takes = reader.info.methods[method].axes
-        copies = tuple(position for position, axis in enumerate(reader.axes) if axis not in takes)
-        calls, failures = (part[index].max(copies, keepdims=True) for part in (ended, failed))
+        calls, failures = reader.without_copies(method, ended), reader.without_copies(method, failed)
         total, successes = seconds[index], timed_calls[index]
         own = [axis for axis in reader.axes if axis in reader.info.method_axes and axis in takes]
         for position in np.ndindex(*(len(coords[axis]) for axis in own)):

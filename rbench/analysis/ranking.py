@@ -27,7 +27,7 @@ class Board:
     points: pd.DataFrame
     columns: dict[str, np.ndarray]
     rule: Rule  # how grid points make the overall value
-    silent_points: int = 0  # at which every entry is 0 or round-off, and which therefore rank nothing
+    unranked_points: int = 0  # at which every entry is 0 or round-off, and which therefore rank nothing
 
     def overall(self) -> pd.DataFrame:
         """Return the leaderboard, best first, indexed by position in `entries`."""
@@ -40,7 +40,7 @@ class Board:
             points=np.count_nonzero(self.columns["count"][:, :-1], -1),
             rule=self.rule,
         )
-        table = table.sort_values(["place", "badness"], kind="stable").astype({"place": "Int64"})
+        table = table.sort_values(["place", "loss"], kind="stable").astype({"place": "Int64"})
         return table[OVERALL_COLUMNS]
 
     def by_point(self) -> pd.DataFrame:

@@ -1,22 +1,29 @@
 """Opens a Dataset of results, or any selection or concatenation of such, for the statistics."""
 
 import json
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import xarray as xr
 
 from rbench.analysis import batches
-from rbench.analysis.batches import Table, blocks
-from rbench.analysis.sample import Sample, row_ids
-from rbench.analysis.stored import Box, Cells, Stored, all_succeeded, load
+from rbench.analysis.batches import TemporaryArray, blocks
+from rbench.analysis.sample import ReadRows, Sample, row_ids
+from rbench.analysis.stored import Box, CellStatus, StoredArray, all_succeeded, load
 from rbench.errors import InputError, did_you_mean
 from rbench.store.view import MethodInfo, MetricInfo, Status, describe
 from rbench.study.binding import PARTS
 
 SECONDS = MetricInfo(range=[0.0, None], timing=True)
+
+
+@dataclass(frozen=True)
+class TimedCells:
+    cells: CellStatus
+    cpu: str = ""  # its name, if the run used several types
 
 
 class Reader:
@@ -28,6 +35,8 @@ class Reader:
         The study's present methods; those that `only` asks for; and both together, as `results` has them.
     axes, dims
         The grid's axes, and the same after "estimator".
+    length
+        The number of realizations that were asked for. `cells.length` ends with the last that has run.
     """
 
     def __init__(
@@ -64,17 +73,13 @@ class Reader:
         if self.labels != stored:
             results = results.isel(estimator=[stored.index(label) for label in self.labels])
         self.results = results
-        self.length = results.sizes[
-            "realization"
-        ]  # asked for; `cells.length` ends with the last that has run
-        status = self.stored("status")
-        # Joining results of different sizes fills the status with NaN.
-        status = replace(status, read=lambda box, span, read=status.read: _codes(read(box, span)))  # type: ignore[misc]
-        self.cells = Cells(status, self.planned, self.stored("warned") if "warned" in results else None)
+        self.length = results.sizes["realization"]
+        warned = self.stored("warned") if "warned" in results else None
+        self.cells = CellStatus(_as_codes(self.stored("status")), self.planned, warned)
         self._recent: dict[tuple[str, bool], Sample] = {}
 
-    def stored(self, name: str) -> Stored:
-        return Stored.of(self.results[name], self.dims)
+    def stored(self, name: str) -> StoredArray:
+        return StoredArray.of(self.results[name], self.dims)
 
     @cached_property
     def planned(self) -> np.ndarray:
@@ -90,8 +95,18 @@ class Reader:
         ends = self.results["realization"].variable[[0, -1]].values
         return ends.tolist() == [0, self.length - 1] and self.length <= self.info.realizations
 
+    def without_copies(self, method: str, counts: np.ndarray) -> np.ndarray:
+        """Return a method's part of `counts`, which is over `dims`, with length 1 along the axes that it ignores.
+
+        Along those, its cells are copies of one call.
+        """
+        takes = self.info.methods[method].axes
+        ignored = tuple(position for position, axis in enumerate(self.axes) if axis not in takes)
+        return counts[self.labels.index(method)].max(ignored, keepdims=True)
+
     @property
     def metrics(self) -> list[str]:
+        """The names of those that the results hold, the primary one first."""
         return [name for name in self.info.metrics if name in self.results]
 
     def metric(self, name: str) -> MetricInfo:
@@ -103,26 +118,27 @@ class Reader:
         return self.info.metrics.get(name, SECONDS)
 
     @cached_property
-    def timed(self) -> tuple[Cells, str]:
-        """The cells whose times can be compared, and the name of their type of CPU if there are several.
+    def timed(self) -> TimedCells:
+        """The cells whose times can be compared, as they ran on one type of CPU.
 
-        That is the type on which most methods and grid points have run, and of such the one with most cells.
+        That is the type on which most methods and grid points have run. The number of cells breaks a tie.
         """
         names = self.results.attrs.get("cpu_types", [])
         if "cpu_type" not in self.results or len(names) < 2:
-            return self.cells, ""
+            return TimedCells(self.cells)
         types = self.stored("cpu_type")
 
-        def on(code: int) -> Cells:
+        def on(code: int) -> CellStatus:
             def read(box: Box, span: slice) -> np.ndarray:
                 return self.cells.read(box, span) * (types.read(box, span) == code)
 
-            return Cells(replace(types, read=read), self.cells.extent)
+            return CellStatus(replace(types, read=read), self.cells.extent)
 
-        found = [(cells, name) for code, name in enumerate(names) if (cells := on(code)).successes.any()]
+        found = [TimedCells(on(code), name) for code, name in enumerate(names)]
+        found = [one for one in found if one.cells.successes.any()]
         if len(found) < 2:
-            return self.cells, ""
-        return max(found, key=lambda pair: (np.count_nonzero(pair[0].successes), pair[0].successes.sum()))
+            return TimedCells(self.cells)
+        return max(found, key=lambda one: (np.count_nonzero(one.cells.successes), one.cells.successes.sum()))
 
     def sample(self, name: str, *, raw: bool = False) -> Sample:
         """Read a metric: a function's replicates, the magnitudes for an RMS, or with `raw` the stored values."""
@@ -144,28 +160,30 @@ class Reader:
             )
 
     def _usable(
-        self, name: str, metric: MetricInfo, cells: Cells, *, magnitudes: bool
-    ) -> tuple[Stored, xr.DataArray]:
+        self, name: str, metric: MetricInfo, cells: CellStatus, *, magnitudes: bool
+    ) -> tuple[StoredArray, xr.DataArray]:
         """Return a variable as (method, *grid axes, *own axes, parts, realization), and the numbers of its rows."""
         array, lead = self.results[name], len(self.dims)
         own = [str(dim) for dim in array.dims if dim not in (*self.dims, "realization")]
-        stored, part = Stored.of(array, self.dims), f"{name}_part"
+        stored, part = StoredArray.of(array, self.dims), f"{name}_part"
         if metric.aggregate in PARTS and array.sizes.get(part) != 2:
             raise InputError(
                 f"{name} needs both {' and '.join(PARTS[metric.aggregate])}. Do not select along {part}."
             )
-        position = lead + own.index(part) if metric.aggregate in PARTS else None
-        own = [dim for dim in own if position is None or dim != part]
+        part_axis = None
+        if metric.aggregate in PARTS:
+            part_axis = lead + own.index(part)
+            own.remove(part)
         # A cell fails with any of its metrics, and the others keep their values.
         last = Status.FAILED if len(self.info.metrics) + len(self.info.examples) > 1 else Status.OK
 
         def read(box: Box, span: slice) -> np.ndarray:
             values = stored.read(box, span).astype(float, copy=False)
-            values = values[..., None, :] if position is None else np.moveaxis(values, position, -2)
+            values = values[..., None, :] if part_axis is None else _parts_last(values, part_axis)
             values = np.abs(values) if magnitudes else values
             if metric.pad == "last":
                 values = hold_last(values, range(lead, values.ndim - 2))
-            if position is not None and not metric.finite:
+            if part_axis is not None and not metric.finite:
                 values = np.where(np.isnan(values).any(-2, keepdims=True), np.nan, values)
             if not all_succeeded(status := cells.read(box, span)):
                 usable = (status >= Status.OK.value) & (status <= last.value)
@@ -177,7 +195,7 @@ class Reader:
 
     def _values(self, name: str, magnitudes: bool) -> Sample:
         metric = self.metric(name)
-        cells = self.timed[0] if metric.timing else self.cells
+        cells = self.timed.cells if metric.timing else self.cells
         stored, ids = self._usable(name, metric, cells, magnitudes=magnitudes)
         if metric.aggregate == "function":
             metric = replace(metric, aggregate="mean")
@@ -189,10 +207,10 @@ class Reader:
             metric = replace(metric, target=float(self.results[metric.target_axis]), target_axis=None)
         own = [str(dim) for dim in ids.dims[len(self.dims) :]]
         if cells.length <= batches.SINGLES:
-            read, groups = _copied(stored, 1 + (metric.aggregate in PARTS), cells.length)
+            read, groups = _copied(stored, 2 if metric.aggregate in PARTS else 1, cells.length)
             return Sample(metric, self.info, ids, own, cells, read, groups, batches.SINGLES)
-        groups = [stored.rows(box) for box in stored.boxes(2**62)]
-        piece = batches.power_of_two_within(batches.BLOCK_VALUES // 4 // len(groups[0]))
+        groups = [stored.rows(box) for box in stored.boxes(batches.UNLIMITED)]
+        piece = batches.power_of_two_within(batches.BLOCK_VALUES // len(groups[0]))
         return Sample(metric, self.info, ids, own, cells, stored.pieces, groups, max(piece, 64))
 
     def _replicates(self, name: str) -> Sample:
@@ -203,29 +221,21 @@ class Reader:
         else:
             array = xr.full_like(self.results["status"].isel(realization=[0]), np.nan, dtype=float)
             array = array.rename(realization="replicate")
-        stored = Stored.of(array, self.dims, "replicate")
+        stored = StoredArray.of(array, self.dims, "replicate")
         own = [str(dim) for dim in array.dims if dim not in (*self.dims, "replicate")]
         read, groups = _copied(stored, 1, array.sizes["replicate"])
         complete = (
             metric.finite and (self.cells.successes == self.cells.ran).all() and len(self.info.metrics) == 1
         )
         source = None if complete else self._values(name, magnitudes=False)
-        return Sample(
-            metric,
-            self.info,
-            row_ids(array, [*self.dims, *own]),
-            own,
-            self.cells,
-            read,
-            groups,
-            2**62,
-            source,
-        )
+        ids = row_ids(array, [*self.dims, *own])
+        return Sample(metric, self.info, ids, own, self.cells, read, groups, batches.UNLIMITED, source)
 
     def _check_unselected(self, name: str, replicates: xr.DataArray) -> None:
         """An aggregate function ran on all values when the run ended, and the results do not hold its code."""
         least = dict.fromkeys(self.metric(name).dims, 1) | {"realization": self.info.realizations}
-        for dim, size in (json.loads(used) if (used := replicates.attrs.get("sizes")) else least).items():
+        used = json.loads(replicates.attrs["sizes"]) if "sizes" in replicates.attrs else least
+        for dim, size in used.items():
             if self.results[name].sizes.get(dim, 0) < size:
                 raise InputError(
                     f"{name} is aggregated by a function, which cannot follow a selection along {dim}. Aggregate "
@@ -233,23 +243,37 @@ class Reader:
                 )
 
 
-def _codes(status: np.ndarray) -> np.ndarray:
-    return status if status.dtype == np.uint8 else np.nan_to_num(status).astype(np.uint8)
+def _as_codes(status: StoredArray) -> StoredArray:
+    """Joining results of different sizes fills the status with NaN, which stands for a cell that has not run."""
+
+    def read(box: Box, span: slice) -> np.ndarray:
+        codes = status.read(box, span)
+        return codes if codes.dtype == np.uint8 else np.nan_to_num(codes).astype(np.uint8)
+
+    return replace(status, read=read)
 
 
-def _copied(
-    stored: Stored, parts: int, length: int
-) -> tuple[Callable[[np.ndarray, int, int], Iterator[np.ndarray]], list[np.ndarray]]:
-    """Copy short rows out of their chunks once, as statistics take them in any order. Return a Sample's `read`."""
-    size = int(np.prod(stored.shape)) * stored.width
-    table = Table((size, parts, length))
+def _copied(stored: StoredArray, parts: int, length: int) -> tuple[ReadRows, list[np.ndarray]]:
+    """Copy short rows out of their chunks once, as statistics take them in any order.
+
+    Returns a Sample's `read` and `groups`.
+    """
+    count = math.prod(stored.shape) * stored.width
+    copy = TemporaryArray((count, parts, length))
     for box in stored.boxes(length):
-        rows, step = stored.rows(box), stored.window(box)
-        for start in range(0, length, step):
-            span = slice(start, min(start + step, length))
-            table[rows, :, span] = stored.read(box, span).reshape(len(rows), parts, -1)
-    everything = np.arange(size)
-    return lambda ids, *_: iter([table[ids]]), [everything[block] for block in blocks(size, length)]
+        rows = stored.rows(box)
+        for span, values in stored.windows(box, length):
+            copy[rows, :, span] = values.reshape(len(rows), parts, -1)
+
+    def read(ids: np.ndarray, stop: int, size: int) -> Iterator[np.ndarray]:
+        yield copy[ids]  # whole, as one piece
+
+    return read, [np.arange(count)[block] for block in blocks(count, length)]
+
+
+def _parts_last(values: np.ndarray, axis: int) -> np.ndarray:
+    """Move the axis of a rate's two parts next to the realizations. Sums are faster along contiguous rows."""
+    return np.ascontiguousarray(np.moveaxis(values, axis, -2))
 
 
 def hold_last(values: np.ndarray, axes: Sequence[int]) -> np.ndarray:

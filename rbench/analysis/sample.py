@@ -1,5 +1,6 @@
 """One metric's results as rows of realizations, the form in which every statistic takes them."""
 
+import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -11,17 +12,21 @@ import xarray as xr
 
 from rbench.analysis import batches
 from rbench.analysis.aggregates import from_replicates, influence_of
-from rbench.analysis.batches import Table, blocks
+from rbench.analysis.batches import TemporaryArray, blocks
 from rbench.analysis.influence import InfluenceFunction
-from rbench.analysis.stored import Cells
+from rbench.analysis.stored import CellStatus
 from rbench.store.view import MetricInfo, Status, StudyInfo, is_failure
 
+# read(ids, stop, size) yields arrays (*ids.shape, parts, realizations) in the spans of `batches.spans`.
+type ReadRows = Callable[[np.ndarray, int, int], Iterator[np.ndarray]]
+
 FEW = 5  # realizations
+REPLICATES = 400  # of the bootstrap
 SPREADS = ("sd", "empirical_se", "se_error")
 
 
 @dataclass(frozen=True)
-class Tally:
+class RowCounts:
     """What each row of a Sample holds, by flat index. A rate's values are its realizations' own ratios."""
 
     count: np.ndarray
@@ -33,6 +38,12 @@ class Tally:
     least: np.ndarray
     most: np.ndarray
     weight: np.ndarray  # the total of the second part, such as a rate's trials
+
+    @staticmethod
+    def empty(rows: int) -> RowCounts:
+        count, missing, failed, events, zeros, ones = np.zeros((6, rows), int)
+        least, most = np.full((2, rows), np.nan)
+        return RowCounts(count, missing, failed, events, zeros, ones, least, most, np.zeros(rows))
 
 
 @dataclass(frozen=True)
@@ -46,15 +57,12 @@ class Sample:
     metric: MetricInfo
     info: StudyInfo
     ids: xr.DataArray  # the row of each (estimator, *grid axes, *own axes)
-    own: list[str]
-    cells: Cells
-    # read(ids, stop, size) yields arrays (*ids.shape, parts, realizations) in the spans of `batches.spans`.
-    read: Callable[[np.ndarray, int, int], Iterator[np.ndarray]]
+    own: list[str]  # the metric's own axes
+    cells: CellStatus
+    read: ReadRows
     groups: Sequence[np.ndarray]  # rows that are cheap to read together; they cover all
     piece: int  # the `size` at which such a group fits the processor's cache
-    source: Sample | None = (
-        None  # the values from which a function's replicates were made, if any are missing
-    )
+    source: Sample | None = None  # the values behind a function's replicates, if any are missing
 
     @property
     def length(self) -> int:
@@ -62,6 +70,7 @@ class Sample:
 
     @property
     def resampled(self) -> bool:
+        """Whether the aggregate is a function, so that rows hold bootstrap replicates."""
         return self.metric.aggregate == "function"
 
     @property
@@ -72,7 +81,7 @@ class Sample:
     @cached_property
     def terms(self) -> int:
         """About how many terms a row's influence function has."""
-        return 400 if self.resampled else batches.batch_count(self.length)
+        return REPLICATES if self.resampled else batches.batch_count(self.length)
 
     @cached_property
     def width(self) -> int:
@@ -80,19 +89,19 @@ class Sample:
         return math.prod(self.ids.sizes[dim] for dim in self.own)
 
     @cached_property
-    def _by_point(self) -> dict[str, np.ndarray]:
-        return {
-            name: np.ravel(getattr(self.cells, name)) for name in ("ran", "successes", "failures", "extent")
-        }
+    def _ran(self) -> np.ndarray:
+        return self.cells.ran.ravel()
 
     def ran(self, ids: np.ndarray) -> np.ndarray:
-        return self._by_point["ran"][ids // self.width]
+        """How many of each row's cells have run."""
+        return self._ran[ids // self.width]
 
     def successes(self, ids: np.ndarray) -> np.ndarray:
-        return self._by_point["successes"][ids // self.width]
+        return np.asarray(self.cells.successes.flat[ids // self.width])
 
     def extent(self, ids: np.ndarray) -> np.ndarray:
-        return self._by_point["extent"][ids // self.width]
+        """How many realizations each row has, up to the last that has run."""
+        return self.cells.extent.ravel()[ids // self.width]
 
     def stop(self, ids: np.ndarray) -> int:
         """How many realizations to read for these rows."""
@@ -104,12 +113,15 @@ class Sample:
 
     @np.errstate(all="ignore")
     def single(self, piece: np.ndarray) -> np.ndarray:
+        """Return a piece's one value for each realization: for a rate, events over trials."""
         return piece[..., 0, :] / piece[..., 1, :] if self.metric.aggregate == "rate" else piece[..., 0, :]
 
     def status(self, ids: np.ndarray, stop: int, size: int) -> Iterator[np.ndarray]:
+        """Yield the status of the rows' cells, in the pieces of `read`. Replicates have none."""
         if self.streamed:
-            return self.cells.pieces(ids // self.width, stop, size)
-        return iter([self.cells.head.reshape(-1, self.length)[ids // self.width]])
+            yield from self.cells.pieces(ids // self.width, stop, size)
+        else:
+            yield self.cells.head.reshape(-1, self.length)[ids // self.width]
 
     def lacks(self, piece: np.ndarray, status: np.ndarray) -> np.ndarray:
         """Return where a cell has run and given no value. The padding of a short trace does not count."""
@@ -117,7 +129,7 @@ class Sample:
         return np.isnan(piece[..., 0, :]) & (status > (Status.OK if padded else Status.NOT_RUN).value)
 
     @property
-    def tally(self) -> Tally:
+    def tally(self) -> RowCounts:
         return self._scanned[0]
 
     def influence(self, ids: np.ndarray) -> InfluenceFunction:
@@ -132,86 +144,87 @@ class Sample:
         )
 
     @cached_property
-    def _scanned(self) -> tuple[Tally, dict[str, Any]]:
-        """Read every row once. Keep the influence functions, unless they are many and cheap to make again."""
-        size = self.ids.size
-        count, missing, failed, *others = np.zeros((6, size), int)
-        tally = Tally(count, missing, failed, *others, *np.full((2, size), np.nan), np.zeros(size))  # type: ignore[call-arg]
+    def _scanned(self) -> tuple[RowCounts, dict[str, Any]]:
+        """Read every row once. Return the counts, and the arrays of the influence functions by name.
+
+        Those of traces and replicates are not kept if they are short: they are many, and cheap to make again.
+        """
+        counts = RowCounts.empty(self.ids.size)
         kept: dict[str, Any] = {}
         for ids in self.groups:
-            passes = [self._counted(ids, tally)]
+            counting = self._counted(ids, counts)
             if self.streamed or not (self.own or self.resampled):
-
-                def pieces(ids: np.ndarray = ids, passes: list[Any] = passes) -> Iterator[np.ndarray]:
-                    return passes.pop() if passes else self.read(ids, self.stop(ids), self.piece)
-
-                for name, part in influence_of(pieces, self.metric.aggregate, self.length).arrays.items():
+                for name, part in self._influence_from(counting, ids).arrays.items():
                     if name not in kept:
-                        shape = (size, *part.shape[1:])
-                        kept[name] = Table(shape) if part.ndim > 1 else np.empty(shape, part.dtype)
+                        shape = (self.ids.size, *part.shape[1:])
+                        kept[name] = TemporaryArray(shape) if part.ndim > 1 else np.empty(shape, part.dtype)
                     kept[name][ids] = part
-            for _ in passes.pop() if passes else ():
+            for _ in counting:  # whatever is left of it
                 pass
-        everything = np.arange(size)
+        everything = np.arange(self.ids.size)
         if self.resampled:
-            self._count_realizations(tally, everything)
+            self._count_realizations(counts, everything)
         # A metric that gives None, or a method that does not apply at a point, lacks nothing there.
         unconverged = (self.successes(everything) > 0) & (not self.metric.finite)
-        missing *= (count > 0) | (failed > 0) | unconverged
-        return tally, kept
+        applies = (counts.count > 0) | (counts.failed > 0) | unconverged
+        counts.missing[~applies] = 0
+        return counts, kept
 
-    def _counted(self, ids: np.ndarray, tally: Tally) -> Iterator[np.ndarray]:
-        """Yield the rows' pieces, and add each to the tally on the way."""
-        stop = self.stop(ids)
-        for piece, status in zip(
-            self.read(ids, stop, self.piece), self.status(ids, stop, self.piece), strict=True
-        ):
+    def _influence_from(self, first_pass: Iterator[np.ndarray], ids: np.ndarray) -> InfluenceFunction:
+        """Aggregate rows from a pass over them. An aggregate that needs more passes reads them again."""
+        later = (self.read(ids, self.stop(ids), self.piece) for _ in itertools.count())
+        passes = itertools.chain([first_pass], later)
+        return influence_of(lambda: next(passes), self.metric.aggregate, self.length)
+
+    def _counted(self, ids: np.ndarray, counts: RowCounts) -> Iterator[np.ndarray]:
+        """Yield the rows' pieces, and add each to the counts on the way."""
+        stop, start = self.stop(ids), 0
+        statuses, status_stop = self.status(ids, stop, self.piece), 0
+        for piece in self.read(ids, stop, self.piece):
             values = self.single(piece)
             least, most = values.min(-1), values.max(-1)
-            tally.count[ids] += piece.shape[-1]
+            counts.count[ids] += piece.shape[-1]
             if incomplete := np.isnan(least).any():
                 least, most = np.fmin.reduce(values, -1), np.fmax.reduce(values, -1)
-                tally.count[ids] -= _count(np.isnan(piece[..., 0, :]))
+                counts.count[ids] -= _count(np.isnan(piece[..., 0, :]))
             if incomplete and not self.resampled:
+                while status_stop <= start:  # the status is read only as far as it is needed
+                    status = next(statuses)
+                    status_stop += status.shape[-1]
                 lacks = self.lacks(piece, status)
-                tally.missing[ids] += _count(lacks)
-                tally.failed[ids] += _count(lacks & is_failure(status))
-            tally.least[ids], tally.most[ids] = (
-                np.fmin(tally.least[ids], least),
-                np.fmax(tally.most[ids], most),
-            )
-            tally.events[ids] += _count(values > 0)
+                counts.missing[ids] += _count(lacks)
+                counts.failed[ids] += _count(lacks & is_failure(status))
+            counts.least[ids] = np.fmin(counts.least[ids], least)
+            counts.most[ids] = np.fmax(counts.most[ids], most)
+            all_positive = not incomplete and (least > 0).all()
+            counts.events[ids] += piece.shape[-1] if all_positive else _count(values > 0)
             if (least <= 0).any():
-                tally.zeros[ids] += _count(values == 0)
+                counts.zeros[ids] += _count(values == 0)
             if (most == 1).any():
-                tally.ones[ids] += _count(values == 1)
+                counts.ones[ids] += _count(values == 1)
             if piece.shape[-2] > 1:
-                tally.weight[ids] += (np.nansum if incomplete else np.sum)(piece[..., 1, :], -1)
+                counts.weight[ids] += (np.nansum if incomplete else np.sum)(piece[..., 1, :], -1)
+            start += piece.shape[-1]
             yield piece
 
-    def _count_realizations(self, tally: Tally, ids: np.ndarray) -> None:
+    def _count_realizations(self, counts: RowCounts, ids: np.ndarray) -> None:
         """Replace the counts of replicates by those of the realizations behind them."""
         count = self.successes(ids)
         if self.source is not None:
-            theirs, points = self.source.tally, ids // self.width
-            count, tally.missing[:], tally.failed[:] = (
-                reduce(part.reshape(-1, self.source.width), -1)[points]
-                for reduce, part in (
-                    (np.max, theirs.count),
-                    (np.min, theirs.missing),
-                    (np.min, theirs.failed),
-                )
-            )
-        count = np.where(tally.count > 0, count, 0)
-        tally.zeros[:] = tally.zeros * count // np.maximum(tally.count, 1)
-        tally.count[:] = count
+            theirs, points, by_point = self.source.tally, ids // self.width, (-1, self.source.width)
+            count = theirs.count.reshape(by_point).max(-1)[points]
+            counts.missing[:] = theirs.missing.reshape(by_point).min(-1)[points]
+            counts.failed[:] = theirs.failed.reshape(by_point).min(-1)[points]
+        count = np.where(counts.count > 0, count, 0)
+        counts.zeros[:] = counts.zeros * count // np.maximum(counts.count, 1)
+        counts.count[:] = count
 
     @np.errstate(all="ignore")
     def share(self, ids: np.ndarray) -> np.ndarray:
         """The share of the realizations that ran which gave a value."""
         return self.tally.count[ids] / self.ran(ids)
 
-    def scarce(self, ids: np.ndarray) -> np.ndarray:
+    def has_few_events(self, ids: np.ndarray) -> np.ndarray:
         """Whether a row counts rare events, as a bit error rate does at a high SNR, and has met too few of them."""
         zeros = self.tally.zeros[ids]
         events = self.tally.count[ids] - zeros
@@ -276,9 +289,9 @@ class Sample:
             total, count = piece.sum(-3), np.asarray(width)
             if np.isnan(total).any():
                 total, count = np.nansum(piece, -3), np.count_nonzero(~np.isnan(piece), -3)
-            return (
-                total * (count / count) if self.metric.aggregate == "rate" else (total / count) ** (1 / power)
-            )
+            if self.metric.aggregate == "rate":
+                return np.where(count > 0, total, np.nan)
+            return (total / count) ** (1 / power)
 
         def read(ids: np.ndarray, stop: int, size: int) -> Iterator[np.ndarray]:
             return map(pool, self.read(ids[..., None] * width + np.arange(width), stop, size))

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     import xarray as xr
 
 
-class Absent(Exception):
+class NotInRun(Exception):
     """A declaration is well formed, but about something that this run does not have."""
 
 
@@ -45,7 +45,7 @@ def one_of(value: Any, choices: Collection[Any], what: str) -> Any:
     return value
 
 
-def keyed(declaration: Any, keys: Collection[str]) -> dict[str, Any]:
+def known_entries(declaration: Any, keys: Collection[str]) -> dict[str, Any]:
     """Return a mapping's entries that are not null, refusing unknown keys."""
     if not isinstance(declaration, Mapping):
         raise InputError(f"expected keys and values, not {declaration!r}.")
@@ -77,7 +77,7 @@ class Vocabulary:
             for section in sections:
                 entries = self.config.get(section)
                 if isinstance(entries, dict) and entries.get(name, ...) is None:
-                    raise Absent(f"This run has no {what} {name!r}")
+                    raise NotInRun(f"This run has no {what} {name!r}")
         return one_of(name, choices, what)
 
     def metric(self, name: Any) -> str:
@@ -103,7 +103,7 @@ class Vocabulary:
         for axis, wanted in (where or {}).items():
             self.axis(axis, variables)
             if isinstance(wanted, Mapping):
-                if not all(map(is_number, keyed(wanted, ["min", "max"]).values())):
+                if not all(map(is_number, known_entries(wanted, ["min", "max"]).values())):
                     raise InputError(f"the range of {axis!r} takes numbers, not {dict(wanted)!r}.")
             elif not as_list(wanted) or not all(
                 isinstance(one, str | int | float) for one in as_list(wanted)
@@ -132,12 +132,12 @@ def positions(axis: str, labels: list[Any], wanted: Any, *, strict: bool) -> int
                 matches = [0 if value == "first" else len(labels) - 1]
             if not matches and strict:
                 hint = did_you_mean(value, labels) if isinstance(value, str) else ""
-                raise Absent(
+                raise NotInRun(
                     f"This run has no {axis} = {plain(value)}" + (f" ({hint.strip()})" if hint else "")
                 )
             found += matches[:1]
     if not found:
-        raise Absent(f"This run has no {axis} in {wanted}")
+        raise NotInRun(f"This run has no {axis} in {wanted}")
     return list(dict.fromkeys(found)) if isinstance(wanted, Mapping | list | tuple) else found[0]
 
 

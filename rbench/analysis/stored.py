@@ -12,7 +12,7 @@ import xarray as xr
 from rbench.analysis import batches
 from rbench.store.view import Status, is_failure
 
-READ_VALUES = 2**21  # read from the store at a time
+READ_VALUES = 2**20  # read from the store at a time
 
 type Box = tuple[slice, ...]  # along the methods and the grid's axes
 
@@ -23,17 +23,27 @@ def load(array: xr.DataArray | xr.Variable) -> np.ndarray:
     return np.asarray(variable.compute(scheduler="synchronous"))
 
 
+def _keep_freed_memory() -> None:
+    """Keep glibc from handing each window's memory back to the system, as faulting it in again doubles the time.
+
+    Freeing one untouched block of up to 32 MB raises its thresholds (mallopt(3), M_MMAP_THRESHOLD).
+    """
+    np.empty(31 * 2**20, np.uint8)
+
+
 @dataclass(frozen=True)
-class Stored:
+class StoredArray:
     """An array over (method, *grid axes, *own axes, ..., realization). A row is an index of the first three."""
 
     shape: tuple[int, ...]  # of the methods and the grid's axes
     chunks: tuple[int, ...]  # likewise
     own: tuple[int, ...]  # the sizes of the own axes
     read: Callable[[Box, slice], np.ndarray]  # takes a box and a span of realizations
+    chunk_length: int  # along the realizations
 
     @staticmethod
-    def of(array: xr.DataArray, dims: Sequence[str], last: str = "realization") -> Stored:
+    def of(array: xr.DataArray, dims: Sequence[str], last: str = "realization") -> StoredArray:
+        """`dims` are those of the methods and the grid. `last` is the one that is read in spans."""
         variable = array.variable
         chunks = {dim: max(sizes) for dim, sizes in variable.chunksizes.items()}
         chunks = chunks or array.encoding.get("preferred_chunks", {})
@@ -45,7 +55,8 @@ class Stored:
 
         shape = tuple(variable.sizes[dim] for dim in dims)
         steps = tuple(max(1, min(variable.sizes[dim], chunks.get(dim, 1))) for dim in dims)
-        return Stored(shape, steps, tuple(variable.sizes[dim] for dim in own), read)
+        own_sizes = tuple(variable.sizes[dim] for dim in own)
+        return StoredArray(shape, steps, own_sizes, read, chunks.get(last, 1))
 
     @property
     def width(self) -> int:
@@ -68,26 +79,45 @@ class Stored:
         points = np.ravel_multi_index(np.ix_(*ranges), self.shape)
         return (points[..., None] * self.width + np.arange(self.width)).ravel()
 
-    def window(self, box: Box) -> int:
-        """How many realizations of a box to read at a time."""
-        return batches.power_of_two_within(READ_VALUES // len(self.rows(box)))
+    def windows(self, box: Box, stop: int) -> Iterator[tuple[slice, np.ndarray]]:
+        """Yield spans that cover the first `stop` realizations, each with the box's values in it.
+
+        Spans end where chunks do, so that none is decoded twice.
+        """
+        step = max(1, READ_VALUES // len(self.rows(box)))
+        if self.chunk_length <= 2 * step:
+            step = self.chunk_length * max(1, step // self.chunk_length)
+        _keep_freed_memory()
+        for start in range(0, stop, step):
+            span = slice(start, min(start + step, stop))
+            yield span, self.read(box, span)
 
     def pieces(self, ids: np.ndarray, stop: int, size: int) -> Iterator[np.ndarray]:
-        """Yield the rows `ids`, in the spans of `batches.spans`."""
+        """Yield the rows `ids`, as (*ids.shape, ..., realizations), in the spans of `batches.spans`."""
         index = np.unravel_index(ids, (*self.shape, *self.own))
         box = tuple(slice(int(along.min()), int(along.max()) + 1) for along in index[: len(self.shape)])
         inside = [along - part.start for along, part in zip(index, box, strict=False)]
-        step = max(size, batches.batch_size(stop), self.window(box))
-        window, held = slice(0, 0), np.empty(0)
+        is_whole_box = np.array_equal(ids.ravel(), self.rows(box))
+
+        def rows_of(values: np.ndarray) -> np.ndarray:
+            if is_whole_box:  # needs no copy
+                return values.reshape(*ids.shape, *values.shape[len(index) :])
+            return values[*inside, *index[len(box) :]]
+
+        windows = self.windows(box, stop)
+        window, values = next(windows)
         for span in batches.spans(stop, size):
-            if span.start >= window.stop:
-                window = slice(span.start, min(span.start + step, stop))
-                held = self.read(box, window)
-            piece = held[..., span.start - window.start : span.stop - window.start]
-            yield piece[*inside, *index[len(box) :]]
+            parts = []
+            while True:
+                if (start := max(span.start, window.start)) < window.stop:
+                    parts.append(rows_of(values[..., start - window.start : span.stop - window.start]))
+                if span.stop <= window.stop:
+                    break
+                window, values = next(windows)
+            yield parts[0] if len(parts) == 1 else np.concatenate(parts, -1)
 
 
-class Cells:
+class CellStatus:
     """The status of every cell, counted once so that all statistics see the same moment of a run.
 
     Attributes
@@ -100,7 +130,7 @@ class Cells:
         (method, *grid axes, realization): the status of the first `batches.SINGLES` realizations.
     """
 
-    def __init__(self, status: Stored, limits: np.ndarray, warned: Stored | None = None) -> None:
+    def __init__(self, status: StoredArray, limits: np.ndarray, warned: StoredArray | None = None) -> None:
         """Nothing is read beyond `limits`, a number of realizations for each method and grid point."""
         self.stored, self._warned = status, warned
         self.counts = np.zeros((*status.shape, len(Status)), int)
@@ -108,12 +138,10 @@ class Cells:
         longest = int(limits.max(initial=1))
         head = np.zeros((*status.shape, min(longest, batches.SINGLES)), np.uint8)
         for box in status.boxes(longest):
-            stop, step = int(limits[box].max()), status.window(box)
-            for start in range(0, stop, step):
-                codes = status.read(box, slice(start, min(start + step, stop)))
-                self._count(box, start, codes)
-                first = codes[..., : max(0, head.shape[-1] - start)]
-                head[*box, start : start + first.shape[-1]] = first
+            for span, codes in status.windows(box, int(limits[box].max())):
+                self._count(box, span.start, codes)
+                first = codes[..., : max(0, head.shape[-1] - span.start)]
+                head[*box, span.start : span.start + first.shape[-1]] = first
         self.length = int(self.extent.max(initial=1))
         self.head = head[..., : self.length]
 
@@ -130,6 +158,7 @@ class Cells:
 
     @property
     def ran(self) -> np.ndarray:
+        """How many cells of each method and grid point have a status."""
         return self.counts.sum(-1)
 
     @property
@@ -157,17 +186,15 @@ class Cells:
         return self.stored.read(box, span) * (np.arange(span.start, span.stop) < extent)
 
     def pieces(self, points: np.ndarray, stop: int, size: int) -> Iterator[np.ndarray]:
-        """Yield the status at flat indices of (method, *grid axes), as `Stored.pieces` does."""
+        """Yield the status at flat indices of (method, *grid axes), as `StoredArray.pieces` does."""
         return replace(self.stored, read=self.read).pieces(points, stop, size)
 
-    def total(self, array: Stored, *, successes_only: bool = False) -> np.ndarray:
+    def total(self, array: StoredArray, *, successes_only: bool = False) -> np.ndarray:
         """Sum a variable with one number for each cell over the realizations that have run."""
         totals = np.zeros(array.shape)
         for box in array.boxes(self.length):
-            stop, step = int(self.extent[box].max()), array.window(box)
-            for start in range(0, stop, step):
-                span = slice(start, min(start + step, stop))
-                values, status = array.read(box, span), self.read(box, span)
+            for span, values in array.windows(box, int(self.extent[box].max())):
+                status = self.read(box, span)
                 if all_succeeded(status) and np.isfinite(sums := values.sum(-1, dtype=float)).all():
                     totals[box] += sums
                 else:

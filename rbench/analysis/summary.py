@@ -168,7 +168,7 @@ def interval(
             low, high = np.where(count > 1, wilson_interval(value, count, alpha), np.nan)
         case "mean":
             unseen = value + sample.largest * _unseen_share(count, alpha)
-            high = np.where(sample.scarce(ids) & (tally.least[ids] == 0), np.fmax(high, unseen), high)
+            high = np.where(sample.has_few_events(ids) & (tally.least[ids] == 0), np.fmax(high, unseen), high)
     return keep_in_range(value, low, high, metric, sample.nonnegative(ids))
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 
 from rbench.analysis.differences import differences_of
-from rbench.analysis.selection import Absent
+from rbench.analysis.selection import NotInRun
 from rbench.analysis.stored import load
 from rbench.report.figure_specs import refuse_x_numbers
 from rbench.report.labels import joined
@@ -25,7 +25,7 @@ class Curves(Plotter):
         if self.abscissa:
             self.labels = labels_of([self.abscissa["value"]]) | self.labels
         elif spec.x_metric:
-            raise Absent(f"{spec.x_metric} has no values yet")
+            raise NotInRun(f"{spec.x_metric} has no values yet")
         self._remark_on_missing([*self.summaries.values(), *filter(None, [self.abscissa])])
         self.x = spec.x or self._longest_axis(self.labels)
         self.along = np.array(self.labels[self.x] if self.x else [0])
@@ -156,7 +156,7 @@ class Differences(Curves):
         self.baseline = self.spec.baseline or (default.method if default else "")
         self.methods = [method for method in self.methods if method != self.baseline]
         if self.baseline not in self.reader.labels or not self.methods:
-            raise Absent(f"It needs the baseline {self.baseline!r} and another method")
+            raise NotInRun(f"It needs the baseline {self.baseline!r} and another method")
         facets, panels = super()._panels()
         self.notes.append("Intervals are 95%, point by point, and paired by realization.")
         return facets, [
@@ -169,7 +169,7 @@ class Differences(Curves):
             return {}
         paired = differences_of(self.reader.sample(metric), self.methods, self.baseline)
         if self.spec.ratio and paired["ratio"].isnull().all() and paired["diff"].notnull().any():
-            raise Absent(f"{metric} has no ratios, as its values are not all above 0. Leave out `ratio`")
+            raise NotInRun(f"{metric} has no ratios, as its values are not all above 0. Leave out `ratio`")
         columns = {"value": kind, "low": f"{kind}_low", "high": f"{kind}_high", "share": "share"}
         return own | {name: self._select(paired[column]) for name, column in columns.items()}
 

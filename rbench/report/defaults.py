@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from rbench.analysis.selection import Absent, Vocabulary, keyed
+from rbench.analysis.selection import NotInRun, Vocabulary, known_entries
 from rbench.report.curves import Curves, Differences
 from rbench.report.distributions import Boxes, Distributions
 from rbench.report.figure_specs import APPEARANCE, parse_figure, variable_key
@@ -69,7 +69,7 @@ def time_plot(statistics: Statistics, name: str, changes: Mapping[str, Any] = _N
     # Entries with values at fewer points are not comparable.
     shown = np.isfinite(value) & (seconds > 0) & (points == points.max(initial=0))
     if shown.sum() < 2:
-        raise Absent("It needs two methods with values")
+        raise NotInRun("It needs two methods with values")
     unit, size = time_unit(float(np.median(seconds[shown])))
     curves, tagged = [], sum(bool(entry.settings) for entry in board.entries) <= MOST_TAGS
     for method in dict.fromkeys(methods[shown].tolist()):
@@ -100,7 +100,7 @@ def time_plot(statistics: Statistics, name: str, changes: Mapping[str, Any] = _N
     target = statistics.info.metrics[board.metric].target
     guides = [] if target is None else [Guide("y", target, "Target")]
     log = ["x"] * _spans(seconds[shown], 10) + ["y"] * _spans(np.r_[value[shown], [g.at for g in guides]], 30)
-    keys = {"y": board.metric, "log": log, "caption": caption} | keyed(changes, APPEARANCE)
+    keys = {"y": board.metric, "log": log, "caption": caption} | known_entries(changes, APPEARANCE)
     spec = parse_figure(name, keys, Vocabulary(statistics.info))
     return Plot(spec, [Panel(xlabel=f"Time per call ({unit})", ylabel=label, curves=curves, guides=guides)])
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from rbench.analysis.selection import Absent
+from rbench.analysis.selection import NotInRun
 from rbench.report.panels import Curve, Facets, Panel, at, is_numeric
 from rbench.report.plotter import Plotter, Point
 
@@ -82,7 +82,7 @@ class Boxes(_Spread):
         along = self.labels[x] if x else []
         along = sorted(along) if is_numeric(np.array(along)) else along
         if len(along) > 40:
-            raise Absent(f"{x} has {len(along)} values, too many for boxes. Choose some with `where`")
+            raise NotInRun(f"{x} has {len(along)} values, too many for boxes. Choose some with `where`")
         facets = self._facets(self.labels, [x, "estimator", *self.spec.lines])
         self.notes.append(
             "Boxes hold the middle half of the realizations and the median. Whiskers end at 5% and 95%."

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from rbench.analysis.selection import Absent, Vocabulary, as_list, bounds, keyed, names, one_of
+from rbench.analysis.selection import NotInRun, Vocabulary, as_list, bounds, known_entries, names, one_of
 from rbench.errors import InputError
 from rbench.report import options
 from rbench.report.labels import Label, parse_label
@@ -86,10 +86,10 @@ class FigureSpec:
 
 
 def parse_figure(name: str, declaration: object, vocabulary: Vocabulary) -> FigureSpec:
-    """Raise InputError if the figure is malformed, and Absent if it is not about this run."""
+    """Raise InputError if the figure is malformed, and NotInRun if it is not about this run."""
     kind = declaration.get("kind") if isinstance(declaration, Mapping) else None
     kind = one_of(kind or "curves", _KEYS, "kind")
-    keys = keyed(declaration, _KEYS[kind])
+    keys = known_entries(declaration, _KEYS[kind])
     fields = {key: _READERS[key](value, key) for key, value in keys.items() if key in _READERS}
     variables = _variables(kind, keys, vocabulary)
     if kind == "heatmap":
@@ -106,7 +106,7 @@ def parse_figure(name: str, declaration: object, vocabulary: Vocabulary) -> Figu
     if "references" in keys:
         fields["references"] = []
         for one in names(keys["references"] or None, "references"):
-            with suppress(Absent):
+            with suppress(NotInRun):
                 known = vocabulary.known(one, vocabulary.info.references, "reference", ["references"])
                 fields["references"].append(known)
     if "baseline" in keys:
@@ -171,7 +171,9 @@ def _x_ticks(value: object, key: str) -> Positions:
 
 def _legend(value: object, key: str) -> LegendSpec:
     with options.about(key):
-        keys = keyed(value if isinstance(value, Mapping) else {"place": value}, ("place", "columns", "panel"))
+        keys = known_entries(
+            value if isinstance(value, Mapping) else {"place": value}, ("place", "columns", "panel")
+        )
         place = keys.pop("place", True)
         place = "none" if options.is_none(place) else "below" if place is True else place
         counts = {name: whole_number(name, count, 1) for name, count in keys.items()}

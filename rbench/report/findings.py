@@ -189,7 +189,7 @@ def _at_the_edge(names: Names, tuning: list[Choice]) -> list[str]:
 
 
 def _timed_apart(reader: Reader, entries: list[Entry]) -> list[str]:
-    if not (cpu := reader.timed[1]):
+    if not (cpu := reader.timed.cpu):
         return []
     names = Names(reader.info)
     untimed = [

@@ -14,7 +14,7 @@ import xarray as xr
 from filelock import FileLock
 
 from rbench.analysis.reader import Reader
-from rbench.analysis.selection import Absent, Vocabulary
+from rbench.analysis.selection import NotInRun, Vocabulary
 from rbench.analysis.summary import summary_table
 from rbench.errors import InputError
 from rbench.files import write_atomically
@@ -107,7 +107,7 @@ def _tables(statistics: Statistics, files: Files) -> dict[str, Table | str]:
     for name, stem in _file_names(declarations).items():
         try:
             made = tabulate(statistics, parse_table(stem, declarations[name], Vocabulary(statistics.info)))
-        except (Absent, InputError) as reason:
+        except (NotInRun, InputError) as reason:
             tables[name] = sentence(reason)
         else:
             tables[name] = made.table
@@ -144,12 +144,12 @@ def _plots(statistics: Statistics) -> Iterator[tuple[str, Plot | str]]:
     for name, figure in figures.items():
         try:
             yield names[name], declared_plot(statistics, names[name], figure)
-        except (Absent, InputError) as reason:
+        except (NotInRun, InputError) as reason:
             yield name, sentence(reason)
     for metric in () if figures else metrics:
-        with suppress(Absent):
+        with suppress(NotInRun):
             yield names[metric], default_plot(statistics, metric, names[metric])
-    with suppress(Absent):
+    with suppress(NotInRun):
         yield names[(TIME_FIGURE,)], time_plot(statistics, names[(TIME_FIGURE,)])
 
 

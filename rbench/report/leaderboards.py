@@ -41,10 +41,10 @@ def heading(report: Report, metric: str) -> str:
 def value_notes(report: Report, board: Board) -> list[str]:
     """Say what the overall values are."""
     notes = [RULES[board.rule]]
-    if board.silent_points:
+    if board.unranked_points:
         notes.append(
-            f"{counted(board.silent_points, 'point')} with next to no error for any method "
-            f"{'is' if board.silent_points == 1 else 'are'} left out{' of the ranking' * (board.rule == 'scaled')}."
+            f"{counted(board.unranked_points, 'point')} with next to no error for any method "
+            f"{'is' if board.unranked_points == 1 else 'are'} left out{' of the ranking' * (board.rule == 'scaled')}."
         )
     if report.info.metrics[board.metric].better == "near" and len(board.entries) > 1:
         notes.append("Places and differences go by the distance from the target, taken at each point.")

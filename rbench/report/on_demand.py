@@ -8,7 +8,7 @@ from typing import Any
 import xarray as xr
 
 from rbench.analysis.reader import Reader
-from rbench.analysis.selection import Absent
+from rbench.analysis.selection import NotInRun
 from rbench.errors import InputError
 from rbench.report.options import about
 from rbench.report.statistics import Statistics
@@ -22,7 +22,7 @@ def answering(function: str) -> Iterator[None]:
     with about(function):
         try:
             yield
-        except Absent as reason:
+        except NotInRun as reason:
             raise InputError(sentence(reason)) from None
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from rbench.analysis.selection import Absent
+from rbench.analysis.selection import NotInRun
 from rbench.report.panels import Facets, Panel, at, is_numeric
 from rbench.report.plotter import Plotter
 
@@ -19,7 +19,7 @@ class HeatMaps(Plotter):
         labels = self._labels(values)
         for metric, array in values.items():
             if not {x, y} <= set(array.dims):
-                raise Absent(f"{metric} does not have both {x} and {y}")
+                raise NotInRun(f"{metric} does not have both {x} and {y}")
             order = [dim for dim in (x, y) if is_numeric(array[dim].values)]
             statistics[metric] = {name: statistics[metric][name].sortby(order) for name in ("value", "share")}
         facets = self._facets(labels, [x, y], ["estimator"])
@@ -51,7 +51,7 @@ class Images(Plotter):
         for name, array in arrays.items():
             own = [dim for dim in array.dims if dim not in self.reader.dims]
             if len(own) < 2:
-                raise Absent(f"{name} has fewer than two axes of its own")
+                raise NotInRun(f"{name} has fewer than two axes of its own")
             inside[name] = tuple(own[-3:] if len(own) > 2 and array.sizes[own[-1]] in (3, 4) else own[-2:])
         labels = self._labels(arrays)
         facets = self._facets(labels, [dim for dims in inside.values() for dim in dims], ["estimator"])

@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 import xarray as xr
 
-from rbench.analysis.selection import Absent, select
+from rbench.analysis.selection import NotInRun, select
 from rbench.errors import did_you_mean
 from rbench.report.figure_specs import FigureSpec
 from rbench.report.labels import Names, joined
@@ -40,11 +40,11 @@ class Plotter(ABC):
         self.names = Names(self.info, self.remarks)
 
     def plot(self) -> Plot:
-        """Raise Absent if there is nothing to draw."""
+        """Raise NotInRun if there is nothing to draw."""
         facets, panels = self._panels()
         drawn = [panel for panel in panels if not panel.empty]
         if not drawn:
-            raise Absent("It has no values yet")
+            raise NotInRun("It has no values yet")
         if self.remarks:
             self.notes.append("Realizations that gave no result are left out. Percentages say how many.")
         if facets.across:  # gaps keep the columns of a grid aligned
@@ -95,7 +95,7 @@ class Plotter(ABC):
     def _all_statistics(self) -> dict[str, dict[str, xr.DataArray]]:
         found = {metric: part for metric in self.spec.variables if (part := self._statistics(metric))}
         if not found:
-            raise Absent("It has no values yet")
+            raise NotInRun("It has no values yet")
         return found
 
     def _labels(self, arrays: dict[str, xr.DataArray]) -> Labels:
@@ -103,13 +103,13 @@ class Plotter(ABC):
         labels = {"metric": list(arrays)} | labels_of(list(arrays.values()))
         present = set(labels) | {str(name) for array in arrays.values() for name in array.coords}
         for axis in {self.spec.x, self.spec.y} & self.selected.keys():
-            raise Absent(
+            raise NotInRun(
                 f"It runs along {axis}, of which these results have one value. Select a list of them"
             )
         present |= self.selected.keys()
         for axis in (self.spec.x, self.spec.y, *self.spec.facet, *self.spec.lines, *self.spec.where):
             if axis is not None and axis not in present:
-                raise Absent(f"There is no axis {axis!r}.{did_you_mean(axis, labels)}")
+                raise NotInRun(f"There is no axis {axis!r}.{did_you_mean(axis, labels)}")
         for dim in labels.keys() - {"metric"}:
             held = [
                 array.notnull().any([one for one in array.dims if one != dim])
@@ -192,5 +192,5 @@ class Plotter(ABC):
         """Read one realization of a metric or an example."""
         reader, index = self.reader, self.spec.realization or 0
         if variable not in reader.results or index >= reader.cells.length:
-            raise Absent(f"Realization {index} of {variable} has not run")
+            raise NotInRun(f"Realization {index} of {variable} has not run")
         return self._select(reader.realization(variable, index))

@@ -10,7 +10,7 @@ import xarray as xr
 from rbench.analysis.entries import Entry, baseline_of, entries_of
 from rbench.analysis.ranking import Board, board_of
 from rbench.analysis.reader import Reader
-from rbench.analysis.selection import Absent, positions
+from rbench.analysis.selection import NotInRun, positions
 from rbench.analysis.summary import Summary, summary_of
 from rbench.errors import did_you_mean
 from rbench.report.findings import Report
@@ -44,7 +44,7 @@ class Statistics:
 
     def stored(self, variable: str) -> str:
         if variable not in self.reader.results:
-            raise Absent(f"{variable} has not been computed yet")
+            raise NotInRun(f"{variable} has not been computed yet")
         return variable
 
     def methods(self, asked: list[str]) -> tuple[list[str], list[str]]:
@@ -57,7 +57,7 @@ class Statistics:
             if method not in self.reader.labels
         ]
         if not methods:
-            raise Absent(" ".join(["This report has none of its methods.", *notes]))
+            raise NotInRun(" ".join(["This report has none of its methods.", *notes]))
         return methods, notes
 
     def selected(self, where: dict[str, Any]) -> dict[str, Any]:

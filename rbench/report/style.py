@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-from rbench.analysis.selection import keyed, one_of
+from rbench.analysis.selection import known_entries, one_of
 from rbench.errors import InputError
 from rbench.report import options
 from rbench.study.checks import mapping
@@ -136,14 +136,14 @@ class Style:
 def parse_style(declaration: Mapping[str, Any]) -> Style:
     """Read a study's `style`, whose sheet is already a mapping of rcParams."""
     with options.about("style"):
-        keys = keyed(declaration, ("sheet", "size", "methods"))
+        keys = known_entries(declaration, ("sheet", "size", "methods"))
         sheet = keys.get("sheet", {})
         size = keys.get("size")
         size = None if size is None else options.size(size)
     methods = {}
     for name, look in mapping("style.methods", keys.get("methods", {})).items():
         with options.about(f"style.methods.{name}"):
-            fields = keyed(look or {}, _READERS)
+            fields = known_entries(look or {}, _READERS)
             methods[name] = {key: _READERS[key](value, key) for key, value in fields.items()}
     return Style(sheet, size, methods)
 

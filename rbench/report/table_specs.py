@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from rbench.analysis.selection import Vocabulary, keyed, names, one_of
+from rbench.analysis.selection import Vocabulary, known_entries, names, one_of
 from rbench.errors import InputError
 from rbench.report import options
 from rbench.report.labels import parse_label
@@ -50,8 +50,8 @@ class TableSpec:
 
 
 def parse_table(name: str, declaration: object, vocabulary: Vocabulary) -> TableSpec:
-    """Raise InputError if the table is malformed, and Absent if it is not about this run."""
-    keys = keyed(declaration, (*_LAYOUT, *_FORM))
+    """Raise InputError if the table is malformed, and NotInRun if it is not about this run."""
+    keys = known_entries(declaration, (*_LAYOUT, *_FORM))
     metrics = [*map(vocabulary.metric, names(keys.get("value"), "value"))] or [vocabulary.metric(None)]
     fields: dict[str, Any] = {
         key: names(keys[key], key) for key in ("rows", "columns", "methods") if key in keys
@@ -111,7 +111,7 @@ def _errors(value: object, key: str) -> str:
 
 def _crossing(value: object, metrics: list[str], vocabulary: Vocabulary) -> CrossingSpec:
     with options.about("crossing"):
-        keys = keyed(value, ("level", "along"))
+        keys = known_entries(value, ("level", "along"))
         if len(keys) < 2 or len(metrics) > 1:
             raise InputError("it takes one metric, with a level and an axis: {level: 1e-3, along: snr_db}.")
         return CrossingSpec(options.number(keys["level"], "level"), vocabulary.axis(keys["along"], metrics))

@@ -12,7 +12,7 @@ import xarray as xr
 
 from rbench import analysis
 from rbench.analysis.ranking import Board, board_of
-from rbench.analysis.selection import Absent, plain, select
+from rbench.analysis.selection import NotInRun, plain, select
 from rbench.analysis.summary import Summary
 from rbench.report.labels import Names, joined
 from rbench.report.leaderboards import SHARE_NOTE, lacking_note
@@ -38,7 +38,7 @@ class Tabulated:
 
 
 def tabulate(statistics: Statistics, spec: TableSpec) -> Tabulated:
-    """Raise Absent if there is nothing to show."""
+    """Raise NotInRun if there is nothing to show."""
     return (_Crossings if spec.crossing else _Values)(statistics, spec).tabulate()
 
 
@@ -158,7 +158,7 @@ class _Values:
         down = self._lines({dim: labels[dim] for dim in rows}, MOST_ROWS, "rows")
         across = self._lines({dim: labels[dim] for dim in columns}, MOST_COLUMNS, "columns")
         if not down or not across:
-            raise Absent("It has no values yet")
+            raise NotInRun("It has no values yet")
         find = {metric: _Lookup(summary) for metric, summary in self.arrays.items()}
         points = [fixed | row | column for row in down for column in across]
         places = {
@@ -304,7 +304,7 @@ class _Crossings(_Values):
         default = self.statistics.baseline
         self.baseline = self.spec.baseline or (default.method if default else "")
         if self.baseline not in reader.labels:
-            raise Absent(f"This run has no method {self.baseline!r}")
+            raise NotInRun(f"This run has no method {self.baseline!r}")
         results = select(reader.results, self.spec.where, strict=False)
         self.selected |= {
             axis: results[axis].item()
