@@ -14,6 +14,7 @@ import rbench
 from rbench import analysis
 from rbench.analysis.reader import Reader
 from rbench.report.findings import analyse
+from rbench.report.statistics import Statistics
 from rbench.store.reading import open_results
 from tests.analysis import simulations
 from tests.analysis.datasets import paired_parts
@@ -150,7 +151,7 @@ def speed(realizations=3_000_000):
     with tempfile.TemporaryDirectory() as out:
         rbench.run(study, realizations=realizations, out=out, cluster="serial", report=False, quiet=True)
         start = time.process_time()
-        analyse(Reader(open_results(out, latest=True)), None, None)
+        analyse(Statistics(Reader(open_results(out, latest=True))), None)
         print(f"Analysis: {(time.process_time() - start) / (12 * realizations) * 1e9:.0f} ns a cell")
 
 

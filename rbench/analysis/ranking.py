@@ -1,7 +1,7 @@
 """Leaderboards, overall and at each grid point."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 import numpy as np
 import pandas as pd
@@ -19,7 +19,31 @@ OVERALL_COLUMNS = [*_FIRST, "failure_rate", "seconds", *_THEN, "points", "rule"]
 
 
 @dataclass(frozen=True)
-class Board:
+class Standing:
+    """An entry's overall result. `leaderboard` explains the fields."""
+
+    entry: Entry
+    points: int  # at which it has values
+    place: float  # NaN if it has none
+    value: float
+    se: float
+    high: float
+    share: float
+    distance: float
+    diff: float
+    diff_low: float
+    diff_high: float
+    ratio: float
+    ratio_low: float
+    ratio_high: float
+    verdict: str
+    win_rate: float
+    dominated: bool
+    misses: bool
+
+
+@dataclass(frozen=True)
+class Leaderboard:
     """One metric's ranking. Each column has a row for each entry: the grid points, then the overall value."""
 
     metric: str
@@ -29,19 +53,38 @@ class Board:
     rule: Rule  # how grid points make the overall value
     unranked_points: int = 0  # at which every entry is 0 or round-off, and which therefore rank nothing
 
+    @property
+    def order(self) -> np.ndarray:
+        """The positions in `entries`, best first."""
+        return np.lexsort((self.columns["loss"][:, -1], self.columns["place"][:, -1]))
+
+    @property
+    def points_with_values(self) -> np.ndarray:
+        return np.count_nonzero(self.columns["count"][:, :-1], -1)
+
+    def standings(self) -> list[Standing]:
+        """Return the overall results, best first."""
+        names = [field.name for field in fields(Standing) if field.name in self.columns]
+        overall = {name: self.columns[name][:, -1].tolist() for name in names}
+        points = self.points_with_values.tolist()
+        return [
+            Standing(self.entries[row], points[row], **{name: overall[name][row] for name in names})
+            for row in self.order
+        ]
+
     def overall(self) -> pd.DataFrame:
-        """Return the leaderboard, best first, indexed by position in `entries`."""
+        """Return the overall results as a table, best first."""
         table = pd.DataFrame({name: column[:, -1] for name, column in self.columns.items()}).assign(
             metric=self.metric,
             estimator=[entry.label for entry in self.entries],
             failed=[entry.failed for entry in self.entries],
             failure_rate=[entry.failure_rate for entry in self.entries],
             seconds=[entry.seconds for entry in self.entries],
-            points=np.count_nonzero(self.columns["count"][:, :-1], -1),
+            points=self.points_with_values,
             rule=self.rule,
+            place=pd.array(self.columns["place"][:, -1], "Int64"),
         )
-        table = table.sort_values(["place", "loss"], kind="stable").astype({"place": "Int64"})
-        return table[OVERALL_COLUMNS]
+        return table[OVERALL_COLUMNS].iloc[self.order]
 
     def by_point(self) -> pd.DataFrame:
         table = pd.DataFrame({name: column[:, :-1].T.ravel() for name, column in self.columns.items()})
@@ -135,7 +178,7 @@ def ranked_metrics(reader: Reader) -> list[str]:
 
 def _boards(
     results: xr.Dataset, baseline: str | None, only: Sequence[str] | None, metric: str | None
-) -> Iterator[Board]:
+) -> Iterator[Leaderboard]:
     reader = Reader(results, only, baseline)
     entries = entries_of(reader)
     base = baseline_of(reader, entries, baseline)
@@ -146,25 +189,18 @@ def _boards(
 
 def board_of(
     reader: Reader, metric: str, entries: list[Entry], baseline: Entry | None, index: int | None = None
-) -> Board:
+) -> Leaderboard:
     """Rank at one flat `index` into the metric's own axes, or by default on the average over them."""
     axes = point_axes(reader)
     coords = [reader.results[axis].values for axis in axes]
-    points = (
-        pd.MultiIndex.from_product(coords, names=axes).to_frame(index=False)
-        if axes
-        else pd.DataFrame(index=[0])
-    )
+    points = pd.DataFrame(index=[0])
+    if axes:
+        points = pd.MultiIndex.from_product(coords, names=axes).to_frame(index=False)
     sample = reader.sample(metric)
     info = sample.metric
     # Averaging a realization first would let errors cancel, or leave out the indices at which it has no result.
-    if (
-        sample.own
-        and index is None
-        and info.finite
-        and info.better != "near"
-        and info.aggregate in ("mean", "rms", "median", "rate")
-    ):
+    can_pool = info.finite and info.better != "near" and info.aggregate in ("mean", "rms", "median", "rate")
+    if sample.own and index is None and can_pool:
         sample = sample.pooled()
     rows = np.array([entry.rows for entry in entries], int).reshape(len(entries), len(points), 1)
     rows = rows * sample.width + (np.arange(sample.width) if index is None else index)
@@ -174,15 +210,15 @@ def board_of(
     if info.better == "none":
         lost &= sample.tally.failed[rows].any((1, 2))
     comparison = Comparison(sample, rows[scored])
-    field = [entry for entry, has in zip(entries, scored, strict=True) if has]
-    columns = comparison.run(next((index for index, entry in enumerate(field) if entry is baseline), None))
+    ranked = [entry for entry, has in zip(entries, scored, strict=True) if has]
+    columns = comparison.run(next((index for index, entry in enumerate(ranked) if entry is baseline), None))
     losers = [entry for entry, has in zip(entries, lost, strict=True) if has]
     tail = blank_columns(len(losers), len(points))
     tail["failed"][:, :-1] = sample.tally.failed[rows[lost]].max(-1)
     tail["share"][:] = 0
-    if field and info.better != "none":
-        tail["place"][:] = len(field) + 1
+    if ranked and info.better != "none":
+        tail["place"][:] = len(ranked) + 1
     tail["verdict"][[entry is baseline for entry in losers]] = "baseline"
     columns = {name: np.concatenate([column, tail[name]]) for name, column in columns.items()}
-    silent = len(points) - int(np.count_nonzero(comparison.weights))
-    return Board(metric, field + losers, points, columns, comparison.rule, silent)
+    unranked = len(points) - int(np.count_nonzero(comparison.weights))
+    return Leaderboard(metric, ranked + losers, points, columns, comparison.rule, unranked)

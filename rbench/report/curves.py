@@ -11,8 +11,19 @@ from rbench.analysis.selection import NotInRun
 from rbench.analysis.stored import load
 from rbench.report.figure_specs import refuse_x_numbers
 from rbench.report.labels import joined
-from rbench.report.panels import Curve, Facets, Guide, Panel, at, is_numeric, labels_of, product
-from rbench.report.plotter import Labels, Plotter, Point
+from rbench.report.panels import (
+    Curve,
+    Facets,
+    Guide,
+    Labels,
+    Panel,
+    Point,
+    at,
+    is_numeric,
+    labels_of,
+    product,
+)
+from rbench.report.plotter import Plotter
 from rbench.report.wording import percent
 
 
@@ -152,8 +163,7 @@ class Differences(Curves):
     """Each method's gap or ratio to the baseline. Both met the same data, so most of the noise cancels."""
 
     def _panels(self) -> tuple[Facets, list[Panel]]:
-        default = self.statistics.baseline
-        self.baseline = self.spec.baseline or (default.method if default else "")
+        self.baseline = self.spec.baseline or self.statistics.baseline_method
         self.methods = [method for method in self.methods if method != self.baseline]
         if self.baseline not in self.reader.labels or not self.methods:
             raise NotInRun(f"It needs the baseline {self.baseline!r} and another method")

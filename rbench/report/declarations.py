@@ -8,7 +8,7 @@ from rbench.analysis.claim_syntax import parse_claim
 from rbench.analysis.selection import NotInRun, Vocabulary, is_number, positions
 from rbench.errors import InputError
 from rbench.report.figure_specs import FigureSpec, parse_figure, refuse_x_numbers
-from rbench.report.options import about
+from rbench.report.options import errors_about
 from rbench.report.style import parse_style
 from rbench.report.table_specs import parse_table
 from rbench.store.view import StudyInfo
@@ -27,20 +27,20 @@ def check(info: StudyInfo, coords: Mapping[str, list[Any]]) -> None:
     parse_style(info.style)
     for name, declaration in info.figures.items():
         if declaration is not None:
-            with about(f"figures.{name}"), suppress(NotInRun):
+            with errors_about(f"figures.{name}"), suppress(NotInRun):
                 spec = parse_figure(name, declaration, vocabulary)
                 _check_ranges(spec.where, coords)
                 _check_x(spec, info, coords)
     figures = {str(name).lower() for name, declaration in info.figures.items() if declaration is not None}
     for name, declaration in info.tables.items():
         if declaration is not None:
-            with about(f"tables.{name}"), suppress(NotInRun):
+            with errors_about(f"tables.{name}"), suppress(NotInRun):
                 if str(name).lower() in {*figures, *WHOLE_TABLES}:
                     owner = "a figure" if str(name).lower() in figures else "the report"
                     raise InputError(f"{owner} writes {name}.csv too. Give the table another name.")
                 _check_ranges(parse_table(name, declaration, vocabulary).where, coords)
     for number, declaration in enumerate(info.claims):
-        with about(f"claims[{number}]"), suppress(NotInRun):
+        with errors_about(f"claims[{number}]"), suppress(NotInRun):
             _check_ranges(parse_claim(declaration, vocabulary).where, coords)
 
 

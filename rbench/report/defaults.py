@@ -15,7 +15,7 @@ from rbench.report.labels import Names, joined
 from rbench.report.panels import Curve, Guide, Panel, Plot
 from rbench.report.pictures import HeatMaps, Images
 from rbench.report.plotter import Plotter
-from rbench.report.statistics import Statistics, missing
+from rbench.report.statistics import Statistics, missing_remark
 from rbench.report.wording import time_unit
 
 PLOTTERS: dict[str, type[Plotter]] = {
@@ -83,7 +83,7 @@ def time_plot(statistics: Statistics, name: str, changes: Mapping[str, Any] = _N
         }
         curves.append(
             Curve(
-                names.method(method) + missing(share[own]),
+                names.method(method) + missing_remark(share[own]),
                 method,
                 seconds[own] / size,
                 value[own],

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from rbench.analysis.selection import NotInRun
-from rbench.report.panels import Curve, Facets, Panel, at, is_numeric
-from rbench.report.plotter import Plotter, Point
+from rbench.report.panels import Curve, Facets, Panel, Point, at, is_numeric
+from rbench.report.plotter import Plotter
 
 CDF_STEPS = 200
 MOST_VALUES = 2**22  # of one curve or box, so that memory does not grow with the realizations

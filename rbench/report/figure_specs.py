@@ -170,7 +170,7 @@ def _x_ticks(value: object, key: str) -> Positions:
 
 
 def _legend(value: object, key: str) -> LegendSpec:
-    with options.about(key):
+    with options.errors_about(key):
         keys = known_entries(
             value if isinstance(value, Mapping) else {"place": value}, ("place", "columns", "panel")
         )

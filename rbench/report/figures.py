@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from rbench.analysis.selection import one_of
 from rbench.report import drawing
 from rbench.report.defaults import TIME_FIGURE, declared_plot, default_plot, time_plot
-from rbench.report.on_demand import answering, declared, statistics_of
+from rbench.report.on_demand import as_input_errors, declared, statistics_of
 from rbench.report.style import parse_style
 
 
@@ -67,7 +67,7 @@ def figure(
     >>> figure.get_size_inches().tolist()
     [3.5, 2.4]
     """
-    with answering("rbench.figure"):
+    with as_input_errors("rbench.figure"):
         statistics = statistics_of(results, style=style, labels=labels)
         info, figures = statistics.info, declared(statistics.info.figures)
         if name is not None:

@@ -4,15 +4,15 @@ import base64
 import json
 import re
 import struct
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 import xarray as xr
 from filelock import FileLock
 
+from rbench.analysis.claims import claim_table
 from rbench.analysis.reader import Reader
 from rbench.analysis.selection import NotInRun, Vocabulary
 from rbench.analysis.summary import summary_table
@@ -24,7 +24,7 @@ from rbench.report.defaults import TIME_FIGURE, declared_plot, default_plot, tim
 from rbench.report.findings import Report, analyse
 from rbench.report.formats import full_csv, latex, markdown, rounded_csv
 from rbench.report.leaderboards import heading, leaderboard_table, printed_leaderboard
-from rbench.report.on_demand import declared, sentence
+from rbench.report.on_demand import declared
 from rbench.report.page import Picture, index_page, report_page
 from rbench.report.panels import Plot
 from rbench.report.pgfplots import pgfplots
@@ -33,6 +33,7 @@ from rbench.report.style import parse_style
 from rbench.report.table_specs import parse_table
 from rbench.report.tables import MOST_ROWS, Table
 from rbench.report.tabulation import points_table, tabulate
+from rbench.report.wording import sentence
 from rbench.store.faults import FaultSummary
 from rbench.store.records import Provenance
 
@@ -51,8 +52,8 @@ def write(
 ) -> Report:
     """Write the page, figures and tables into `folder`, and remove an earlier report's stale files."""
     reader = Reader(results, only, baseline)
-    report = analyse(reader, Path(folder), baseline)
-    statistics = Statistics(reader, report)
+    statistics = Statistics(reader, baseline)
+    report = analyse(statistics, Path(folder))
     files: Files = {}
     tables = _leaderboards(report, statistics, files)
     own_tables = _tables(statistics, files)
@@ -63,7 +64,7 @@ def write(
         "summary.csv": full_csv(summary_table(report.summaries).drop(columns="dominated")),
         "leaderboard.csv": full_csv(pd.concat([board.overall() for board in boards])),
         "comparisons.csv": full_csv(pd.concat([board.by_point() for board in boards])),
-        "claims.csv": full_csv(report.claims),
+        "claims.csv": full_csv(claim_table(report.claims)),
         "index.html": report_page(report, tables, own_tables, pictures, skipped, failures, provenance),
     }
     _replace_files(report.folder, files)
@@ -91,12 +92,8 @@ def _leaderboards(report: Report, statistics: Statistics, files: Files) -> list[
         )
         if points is not None:
             printed = points_table(statistics, metric, title, "compact") or points
-            files |= _table_files(
-                f"points_{stem}",
-                points,
-                printed,
-                rounded_csv(board.by_point()[: MOST_ROWS * len(board.entries)]),
-            )
+            csv = rounded_csv(board.by_point()[: MOST_ROWS * len(board.entries)])
+            files |= _table_files(f"points_{stem}", points, printed, csv)
     return tables
 
 
@@ -129,7 +126,7 @@ def _figures(statistics: Statistics, files: Files) -> tuple[list[Picture], list[
             continue
         layout = drawing.arrange(plot, style, list(statistics.info.methods))
         png, pdf = drawing.render(layout)
-        stem = f"{name}_figure" if name.lower() in taken else name  # a table has the first claim
+        stem = f"{name}_figure" if name.lower() in taken else name  # else it overwrites a table's files
         files |= {f"{name}.png": png, f"{name}.pdf": pdf}
         files |= {f"{stem}.tex": pgfplots(layout), f"{stem}.csv": full_csv(plot.numbers())}
         size = struct.unpack(">II", png[16:24])
@@ -140,27 +137,32 @@ def _figures(statistics: Statistics, files: Files) -> tuple[list[Picture], list[
 def _plots(statistics: Statistics) -> Iterator[tuple[str, Plot | str]]:
     """Yield each figure's name with its plot, or with the reason why there is none."""
     figures, metrics = declared(statistics.info.figures), statistics.reader.metrics
-    names = _file_names([*(figures or metrics), (TIME_FIGURE,)])
+    stems = _file_names(figures or metrics)
     for name, figure in figures.items():
         try:
-            yield names[name], declared_plot(statistics, names[name], figure)
+            yield stems[name], declared_plot(statistics, stems[name], figure)
         except (NotInRun, InputError) as reason:
             yield name, sentence(reason)
     for metric in () if figures else metrics:
         with suppress(NotInRun):
-            yield names[metric], default_plot(statistics, metric, names[metric])
+            yield stems[metric], default_plot(statistics, metric, stems[metric])
     with suppress(NotInRun):
-        yield names[(TIME_FIGURE,)], time_plot(statistics, names[(TIME_FIGURE,)])
+        stem = _file_name(TIME_FIGURE, stems.values())
+        yield stem, time_plot(statistics, stem)
 
 
-def _file_names(names: Iterable[Any]) -> dict[Any, str]:
-    """Make names safe for files, and distinct even where case is ignored."""
-    stems: dict[Any, str] = {}
+def _file_name(name: str, taken: Collection[str]) -> str:
+    """Make a name safe for a file, and distinct from those that are `taken` even where case is ignored."""
+    stem = re.sub(r"^\W|[^\w.-]", "_", str(name))[:100]
+    while stem.lower() in map(str.lower, taken):
+        stem += "_"
+    return stem
+
+
+def _file_names(names: Iterable[str]) -> dict[str, str]:
+    stems: dict[str, str] = {}
     for name in names:
-        stem = re.sub(r"^\W|[^\w.-]", "_", name[0] if isinstance(name, tuple) else str(name))[:100]
-        while stem.lower() in map(str.lower, stems.values()):
-            stem += "_"
-        stems[name] = stem
+        stems[name] = _file_name(name, stems.values())
     return stems
 
 

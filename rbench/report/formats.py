@@ -9,9 +9,8 @@ import pandas as pd
 
 from rbench.report import tex
 from rbench.report.labels import joined
-from rbench.report.numbers import ERROR_NOTES
+from rbench.report.numbers import ERROR_NOTES, rounded
 from rbench.report.tables import Cell, Span, Table
-from rbench.report.wording import rounded
 
 _RAISED = str.maketrans("-0", "⁻⁰")
 

@@ -66,15 +66,17 @@ class Names:
 
     def method(self, label: str) -> Label:
         name, _, version = label.rpartition("@")
-        old = (
-            label not in self._labels and label in self.info.methods and not self.info.methods[label].current
-        )
-        return (self(name) + f"@{version}" if old and name else self(label)) + self._remarks.get(label, "")
+        is_old_version = name and label in self.info.methods and not self.info.methods[label].current
+        text = self(name) + f"@{version}" if is_old_version and label not in self._labels else self(label)
+        return text + self._remarks.get(label, "")
+
+    def oracle_remark(self, method: str) -> str:
+        needed = self.info.methods[method].oracle and "oracle" not in self(method).lower()
+        return " (oracle)" if needed else ""
 
     def entry(self, entry: Entry) -> Label:
         settings = " " + self.point(entry.settings, "=", " ") if entry.settings else ""
-        oracle = self.info.methods[entry.method].oracle and "oracle" not in self(entry.method).lower()
-        return self.method(entry.method) + settings + (" (oracle)" if oracle else "")
+        return self.method(entry.method) + settings + self.oracle_remark(entry.method)
 
     def value(self, value: object) -> Label:
         return self(value) if isinstance(value, str) else Label(plain(value))

@@ -1,17 +1,15 @@
 """The leaderboards of a report, rounded for reading."""
 
+import math
 from dataclasses import replace
-from typing import Any
 
-import pandas as pd
-
-from rbench.analysis.entries import Entry
-from rbench.analysis.ranking import Board
+from rbench.analysis.ranking import Leaderboard, Standing
 from rbench.analysis.selection import plain
 from rbench.report.findings import Report
 from rbench.report.labels import joined
-from rbench.report.tables import MISSES, MOST_ROWS, Cell, Table
-from rbench.report.wording import NONE, bounded, counted, duration, exact, measured, percent, rounded
+from rbench.report.numbers import NONE, bounded, exact, measured, rounded
+from rbench.report.tables import DOMINATED, MISSES, MOST_ROWS, PARTIAL, UPPER_BOUND, Cell, Table
+from rbench.report.wording import counted, duration, listed, percent
 
 AGGREGATES = {
     "mean": "mean",
@@ -38,118 +36,98 @@ def heading(report: Report, metric: str) -> str:
     return report.names(metric) + (f" ({traits})" if traits else "")
 
 
-def value_notes(report: Report, board: Board) -> list[str]:
+def value_notes(report: Report, board: Leaderboard) -> list[str]:
     """Say what the overall values are."""
     notes = [RULES[board.rule]]
     if board.unranked_points:
-        notes.append(
-            f"{counted(board.unranked_points, 'point')} with next to no error for any method "
-            f"{'is' if board.unranked_points == 1 else 'are'} left out{' of the ranking' * (board.rule == 'scaled')}."
-        )
+        points, verb = counted(board.unranked_points, "point"), "is" if board.unranked_points == 1 else "are"
+        of_what = " of the ranking" if board.rule == "scaled" else ""
+        notes.append(f"{points} with next to no error for any method {verb} left out{of_what}.")
     if report.info.metrics[board.metric].better == "near" and len(board.entries) > 1:
         notes.append("Places and differences go by the distance from the target, taken at each point.")
-    return notes + [SHARE_NOTE] * bool((board.columns["share"][:, -1] < 1).any())
+    if (board.columns["share"][:, -1] < 1).any():
+        notes.append(SHARE_NOTE)
+    return notes
 
 
-def lacking_note(metric: str, methods: list[str], most: int = 6) -> list[str]:
-    """Say that a table lacks these methods. Both arguments are display text."""
-    more = f" and {len(methods) - most:,} more" * (len(methods) > most)
-    return [joined("", [metric, " has no values for ", joined(", ", methods[:most]), more, "."])] * bool(
-        methods
-    )
+def lacking_note(metric: str, methods: list[str]) -> list[str]:
+    """Say that a table lacks these methods, if there are any. Both arguments are display text."""
+    return [joined("", [metric, " has no values for ", listed(methods, 6), "."])] if methods else []
 
 
-def unlisted_note(report: Report, board: Board) -> list[str]:
+def unlisted_note(report: Report, board: Leaderboard) -> list[str]:
     """Name the entries that have run, but to which the board's metric does not apply."""
-    listed = {entry.label for entry in board.entries}
-    others = [entry for entry in report.entries if entry.calls and entry.label not in listed]
+    ranked = {entry.label for entry in board.entries}
+    others = [entry for entry in report.entries if entry.calls and entry.label not in ranked]
     return lacking_note(report.names(board.metric), [*map(report.names.entry, others)])
 
 
-def value_cell(board: Board, row: Any, *, compact: bool = False) -> Cell:
-    """Write the value of a row of `board.overall()`."""
-    marks = (
-        "*" * bool(row["dominated"])
-        + MISSES * bool(row["misses"])
-        + "‡" * bool(row["points"] < len(board.points))
-    )
-    text = measured(row["value"], row["se"], compact=compact)
-    if row["value"] == row["se"] == 0 < row["high"]:
-        text, marks = "<" + exact(float(f"{row['high']:.2g}")), marks + "§"
-    marks = marks if text != NONE else ""
-    text += f" [{percent(row['share'])}]" if row["share"] < 1 else ""
-    best = (
-        row["place"] is not None
-        and not pd.isna(row["place"])
-        and row["place"] == 1
-        and len(board.entries) > 1
-    )
-    return Cell(text, True, best, marks)
+def value_cell(board: Leaderboard, standing: Standing, *, compact: bool = False) -> Cell:
+    text = measured(standing.value, standing.se, compact=compact)
+    flags = {
+        DOMINATED: standing.dominated,
+        MISSES: standing.misses,
+        PARTIAL: standing.points < len(board.points),
+    }
+    if standing.value == standing.se == 0 < standing.high:
+        text, flags[UPPER_BOUND] = "<" + exact(standing.high, 2), True
+    marks = "" if text == NONE else "".join(mark for mark, applies in flags.items() if applies)
+    best = standing.place == 1 and len(board.entries) > 1
+    return Cell(text + share_remark(standing.share), True, best, marks)
 
 
-def standings(board: Board, most: int = MOST_ROWS) -> list[tuple[Entry, dict[Any, Any]]]:
-    """Return the best entries, and the baseline, with their rows of the leaderboard."""
-    table = board.overall()
-    table = table[(pd.RangeIndex(len(table)) < most) | (table["verdict"] == "baseline")]
-    return [
-        (board.entries[index], row) for index, row in zip(table.index, table.to_dict("records"), strict=True)
+def share_remark(share: float) -> str:
+    """What follows a value that not all realizations gave. SHARE_NOTE explains it."""
+    return f" [{percent(share)}]" if share < 1 else ""
+
+
+def _row(report: Report, board: Leaderboard, standing: Standing, compact: bool) -> dict[str, Cell]:
+    """An entry's cells, by the titles of their columns."""
+    entry = standing.entry
+    compared = {
+        "Ratio": bounded(standing.ratio, standing.ratio_low, standing.ratio_high),
+        "Difference": bounded(standing.diff, standing.diff_low, standing.diff_high),
+        "Wins": percent(standing.win_rate),
+    }
+    if entry is report.baseline:
+        compared = dict.fromkeys(compared, "")
+    return {
+        "Place": Cell(NONE if math.isnan(standing.place) else str(int(standing.place)), True),
+        "Method": Cell(report.names.entry(entry)),
+        "Value": value_cell(board, standing, compact=compact),
+        "Distance": Cell(rounded(standing.distance, standing.se), True),
+        "Ratio": Cell(compared["Ratio"], True),
+        "Difference": Cell(compared["Difference"], True),
+        "Verdict": Cell(standing.verdict),
+        "Wins": Cell(compared["Wins"], True),
+        "Time": Cell(duration(entry.seconds), True),
+        "Failed": Cell(f"{entry.failed:,} ({percent(entry.failure_rate)})" if entry.failed else "0", True),
+    }
+
+
+def leaderboard_table(
+    report: Report, board: Leaderboard, *, compact: bool = False, most: int = MOST_ROWS
+) -> Table:
+    """List the `most` best entries and the baseline. The board must have an entry."""
+    rows = [
+        _row(report, board, standing, compact)
+        for number, standing in enumerate(board.standings())
+        if number < most or standing.verdict == "baseline"
     ]
-
-
-def leaderboard_table(report: Report, board: Board, *, compact: bool = False, most: int = MOST_ROWS) -> Table:
-    names, rows = report.names, []
-    for entry, row in standings(board, most):
-        compared = entry is not report.baseline
-        rows.append(
-            [
-                Cell(NONE if pd.isna(row["place"]) else str(row["place"]), True),
-                Cell(names.entry(entry)),
-                value_cell(board, row, compact=compact),
-                Cell("" if pd.isna(row["distance"]) else rounded(row["distance"], row["se"]), True),
-                *(
-                    Cell(
-                        bounded(row[kind], row[f"{kind}_low"], row[f"{kind}_high"]) if compared else "", True
-                    )
-                    for kind in ("ratio", "diff")
-                ),
-                Cell(row["verdict"]),
-                Cell(percent(row["win_rate"]) if compared else "", True),
-                Cell(duration(row["seconds"]), True),
-                Cell(f"{row['failed']:,} ({percent(row['failure_rate'])})" if row["failed"] else "0", True),
-            ]
-        )
-    header = [
-        "Place",
-        "Method",
-        "Value",
-        "Distance",
-        "Ratio",
-        "Difference",
-        "Verdict",
-        "Wins",
-        "Time",
-        "Failed",
-    ]
-    own = [
-        names(dim) for dim in report.summaries[board.metric]["value"].dims[1:] if dim not in report.info.axes
-    ]
-    notes = [f"Averaged over {' and '.join(own)}." if own else "", *value_notes(report, board)]
-    notes += unlisted_note(report, board)
+    own = [dim for dim in report.summaries[board.metric]["value"].dims[1:] if dim not in report.info.axes]
+    notes = [f"Averaged over {' and '.join(map(report.names, own))}."] if own else []
+    notes += [*value_notes(report, board), *unlisted_note(report, board)]
     if len(rows) < len(board.entries):
         notes.append(f"The best {most} of {len(board.entries):,} entries; leaderboard.csv has all.")
-    empty = {
-        title
-        for index, title in enumerate(header)
-        if title in ("Place", "Distance", "Ratio", "Difference", "Wins")
-        and all(row[index].text in ("", NONE) for row in rows)
-    }
-    unranked = report.info.metrics[board.metric].better == "none" or len(rows) < 2
-    return Table(heading(report, board.metric), header, rows, notes).without(
-        empty | ({"Verdict"} if unranked else set())
-    )
+    optional = ("Place", "Distance", "Ratio", "Difference", "Wins")
+    needless = {title for title in optional if all(row[title].text in ("", NONE) for row in rows)}
+    if report.info.metrics[board.metric].better == "none" or len(rows) < 2:
+        needless.add("Verdict")
+    table = Table(heading(report, board.metric), list(rows[0]), [list(row.values()) for row in rows], notes)
+    return table.without(needless)
 
 
-def printed_leaderboard(report: Report, board: Board) -> Table:
+def printed_leaderboard(report: Report, board: Leaderboard) -> Table:
     """The leaderboard for a journal's column. The ratio's interval gives the verdict."""
     table = leaderboard_table(report, board, compact=True).narrow().without({"Wins", "Verdict"})
     table = table.without({"Time"} if "Distance" in table.header else set())

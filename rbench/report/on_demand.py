@@ -10,24 +10,21 @@ import xarray as xr
 from rbench.analysis.reader import Reader
 from rbench.analysis.selection import NotInRun
 from rbench.errors import InputError
-from rbench.report.options import about
+from rbench.report.options import errors_about
 from rbench.report.statistics import Statistics
+from rbench.report.wording import sentence
 from rbench.store.presentation import read_labels, read_style
 from rbench.store.view import describe
 
 
 @contextmanager
-def answering(function: str) -> Iterator[None]:
+def as_input_errors(function: str) -> Iterator[None]:
     """A report skips what a run does not have. Whoever asks for that gets an error."""
-    with about(function):
+    with errors_about(function):
         try:
             yield
         except NotInRun as reason:
             raise InputError(sentence(reason)) from None
-
-
-def sentence(reason: Exception) -> str:
-    return str(reason) + ("" if str(reason)[-1] in ".?" else ".")
 
 
 def declared(declarations: Mapping[str, Any]) -> dict[Any, Any]:

@@ -13,7 +13,7 @@ MOST_INCHES = 50
 
 
 @contextmanager
-def about(what: str) -> Iterator[None]:
+def errors_about(what: str) -> Iterator[None]:
     """Name the declaration in any error."""
     try:
         yield

@@ -13,7 +13,9 @@ import xarray as xr
 from rbench.report.figure_specs import FigureSpec
 
 MOST_PANELS = 36
-Role = Literal["aggregate", "points", "box", "steps", "realization", "reference"]
+type Point = dict[str, Any]  # a value of each of some dimensions
+type Labels = dict[str, list[Any]]  # the values of each dimension
+type Role = Literal["aggregate", "points", "box", "steps", "realization", "reference"]
 
 
 @dataclass(frozen=True)
@@ -135,12 +137,12 @@ class Plot:
 class Facets:
     """The points, one for each panel, of the dimensions that a figure does not draw within a panel."""
 
-    points: list[dict[str, Any]]
+    points: list[Point]
     across: int
     notes: list[str]
 
     @staticmethod
-    def of(labels: dict[str, list[Any]], order: list[str], most: int = MOST_PANELS) -> Facets:
+    def of(labels: Labels, order: list[str], most: int = MOST_PANELS) -> Facets:
         dims = [dim for dim in labels if dim not in order] + [dim for dim in order if dim in labels]
         shown = {dim: labels[dim] for dim in dims}
         total = math.prod(map(len, shown.values()))
@@ -168,15 +170,15 @@ class Facets:
         return Facets(points, across, notes)
 
 
-def product(labels: dict[str, list[Any]]) -> Iterator[dict[str, Any]]:
+def product(labels: Labels) -> Iterator[Point]:
     return (dict(zip(labels, values, strict=True)) for values in itertools.product(*labels.values()))
 
 
-def labels_of(arrays: list[xr.DataArray]) -> dict[str, list[Any]]:
+def labels_of(arrays: list[xr.DataArray]) -> Labels:
     return {str(dim): array[dim].values.tolist() for array in arrays for dim in array.dims}
 
 
-def at(array: xr.DataArray, point: dict[str, Any]) -> xr.DataArray:
+def at(array: xr.DataArray, point: Point) -> xr.DataArray:
     return array.isel(
         {dim: array.get_index(dim).get_loc(label) for dim, label in point.items() if dim in array.dims}
     )

@@ -12,13 +12,23 @@ from rbench.analysis.selection import NotInRun, select
 from rbench.errors import did_you_mean
 from rbench.report.figure_specs import FigureSpec
 from rbench.report.labels import Names, joined
-from rbench.report.panels import MOST_PANELS, Facets, Guide, Panel, Plot, at, is_numeric, labels_of, product
-from rbench.report.statistics import Statistics, missing, narrowed
+from rbench.report.panels import (
+    MOST_PANELS,
+    Facets,
+    Guide,
+    Labels,
+    Panel,
+    Plot,
+    Point,
+    at,
+    is_numeric,
+    labels_of,
+    product,
+)
+from rbench.report.statistics import Statistics, missing_remark, narrowed
 
 MOST_CURVES = 60
 _COUNTS = ("share", "count", "failed")
-Labels = dict[str, list[Any]]  # the values of each dimension
-Point = dict[str, Any]
 
 
 class Plotter(ABC):
@@ -67,7 +77,7 @@ class Plotter(ABC):
                 counted = (count > 0) | (failed > 0)
                 shares.append(share[counted])
                 failures.append(failed[counted] / (count + failed)[counted])
-            if remark := missing(np.concatenate(shares), np.concatenate(failures)):
+            if remark := missing_remark(np.concatenate(shares), np.concatenate(failures)):
                 self.remarks[method] = remark
 
     @abstractmethod

@@ -12,10 +12,11 @@ from rich.text import Text
 
 from rbench.analysis.selection import Vocabulary, one_of
 from rbench.report import formats
-from rbench.report.on_demand import answering, declared, statistics_of
+from rbench.report.on_demand import as_input_errors, declared, statistics_of
 from rbench.report.page import table_html
 from rbench.report.table_specs import parse_table
-from rbench.report.tabulation import Tabulated, tabulate
+from rbench.report.tabulation import tabulate
+from rbench.report.value_tables import Tabulated
 
 
 class ResultsTable:
@@ -102,7 +103,7 @@ def table(
     3   1.67     1.00
     5   6.00     4.00
     """
-    with answering("rbench.table"):
+    with as_input_errors("rbench.table"):
         statistics = statistics_of(results, labels=labels)
         tables = {metric: {"value": metric} for metric in statistics.info.metrics} | declared(
             statistics.info.tables

@@ -8,41 +8,46 @@ import numpy as np
 import xarray as xr
 
 from rbench.analysis.entries import Entry, baseline_of, entries_of
-from rbench.analysis.ranking import Board, board_of
+from rbench.analysis.ranking import Leaderboard, board_of
 from rbench.analysis.reader import Reader
 from rbench.analysis.selection import NotInRun, positions
 from rbench.analysis.summary import Summary, summary_of
 from rbench.errors import did_you_mean
-from rbench.report.findings import Report
 from rbench.report.wording import percent
 
 
 class Statistics:
-    def __init__(self, reader: Reader, report: Report | None = None) -> None:
-        """What `report` has is not worked out again."""
-        self.reader, self.info, self._report = reader, reader.info, report
-        self._summaries = dict(report.summaries) if report else {}
-        self._boards = dict(report.boards) if report else {}
+    """Keeps the summaries and leaderboards of a Reader's results. `baseline` replaces the study's."""
+
+    def __init__(self, reader: Reader, baseline: str | None = None) -> None:
+        self.reader, self.info, self._asked_baseline = reader, reader.info, baseline
+        self._summaries: dict[str, Summary] = {}
+        self._boards: dict[str, Leaderboard] = {}
 
     @cached_property
     def entries(self) -> list[Entry]:
-        return self._report.entries if self._report else entries_of(self.reader)
+        return entries_of(self.reader)
 
     @cached_property
     def baseline(self) -> Entry | None:
-        return self._report.baseline if self._report else baseline_of(self.reader, self.entries, None)
+        return baseline_of(self.reader, self.entries, self._asked_baseline)
+
+    @property
+    def baseline_method(self) -> str:
+        return self.baseline.method if self.baseline else ""
 
     def summary(self, metric: str) -> Summary:
         if metric not in self._summaries:
             self._summaries[metric] = summary_of(self.reader.sample(self.stored(metric)), self.reader.chosen)
         return self._summaries[metric]
 
-    def board(self, metric: str) -> Board:
+    def board(self, metric: str) -> Leaderboard:
         if metric not in self._boards:
             self._boards[metric] = board_of(self.reader, self.stored(metric), self.entries, self.baseline)
         return self._boards[metric]
 
     def stored(self, variable: str) -> str:
+        """Return the name, or raise NotInRun if the results lack that variable."""
         if variable not in self.reader.results:
             raise NotInRun(f"{variable} has not been computed yet")
         return variable
@@ -84,11 +89,11 @@ def narrowed(summary: Summary, choose: Callable[[xr.DataArray], xr.DataArray]) -
     }
 
 
-def missing(share: np.ndarray, failed: np.ndarray | None = None) -> str:
+def missing_remark(share: np.ndarray, failed: np.ndarray | None = None) -> str:
     """Say how many results some values lack, given the `share` of realizations behind each."""
     lacking = 1 - share[~np.isnan(share)]
     if not lacking.any():
         return ""
     only_failures = failed is not None and np.allclose(np.nan_to_num(1 - share), np.nan_to_num(failed))
-    some = "up to " * (percent(lacking.min()) != percent(lacking.max()))
+    some = "" if percent(lacking.min()) == percent(lacking.max()) else "up to "
     return f" ({some}{percent(lacking.max())} {'failed' if only_failures else 'missing'})"

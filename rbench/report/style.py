@@ -135,14 +135,14 @@ class Style:
 
 def parse_style(declaration: Mapping[str, Any]) -> Style:
     """Read a study's `style`, whose sheet is already a mapping of rcParams."""
-    with options.about("style"):
+    with options.errors_about("style"):
         keys = known_entries(declaration, ("sheet", "size", "methods"))
         sheet = keys.get("sheet", {})
         size = keys.get("size")
         size = None if size is None else options.size(size)
     methods = {}
     for name, look in mapping("style.methods", keys.get("methods", {})).items():
-        with options.about(f"style.methods.{name}"):
+        with options.errors_about(f"style.methods.{name}"):
             fields = known_entries(look or {}, _READERS)
             methods[name] = {key: _READERS[key](value, key) for key, value in fields.items()}
     return Style(sheet, size, methods)

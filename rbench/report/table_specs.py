@@ -3,25 +3,17 @@
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any
 
 from rbench.analysis.selection import Vocabulary, known_entries, names, one_of
 from rbench.errors import InputError
 from rbench.report import options
 from rbench.report.labels import parse_label
+from rbench.report.numbers import ERROR_NOTES, NumberForm
 from rbench.study.checks import whole_number
 
-Errors = Literal["parentheses", "pm", "compact", "none"]
 _LAYOUT = ("value", "rows", "columns", "methods", "where", "crossing", "baseline")
 _FORM = ("percent", "digits", "scientific", "errors", "bold", "notes", "caption", "label", "wide")
-
-
-@dataclass(frozen=True)
-class NumberForm:
-    percent: bool = False
-    digits: int | None = None  # after the point; by default as many as the error supports
-    scientific: bool = False
-    errors: Errors = "parentheses"
 
 
 @dataclass(frozen=True)
@@ -106,11 +98,11 @@ def _by_metric(
 
 def _errors(value: object, key: str) -> str:
     value = "none" if options.is_none(value) else "pm" if value in ("±", "+-") else value
-    return one_of(value, ("parentheses", "pm", "compact", "none"), "form of errors")
+    return one_of(value, ERROR_NOTES, "form of errors")
 
 
 def _crossing(value: object, metrics: list[str], vocabulary: Vocabulary) -> CrossingSpec:
-    with options.about("crossing"):
+    with options.errors_about("crossing"):
         keys = known_entries(value, ("level", "along"))
         if len(keys) < 2 or len(metrics) > 1:
             raise InputError("it takes one metric, with a level and an axis: {level: 1e-3, along: snr_db}.")

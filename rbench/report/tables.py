@@ -3,12 +3,12 @@
 from dataclasses import dataclass, field
 
 MOST_ROWS = 200
-MISSES = "!"
+MISSES, DOMINATED, UPPER_BOUND, PARTIAL = "!", "*", "§", "‡"
 MARKS = {
     MISSES: "Clearly misses its target.",
-    "*": "A few realizations dominate the spread.",
-    "§": "Every value was 0; this is the upper end of the 95% interval.",
-    "‡": "Has values at only some grid points; its ratio and difference are over those.",
+    DOMINATED: "A few realizations dominate the spread.",
+    UPPER_BOUND: "Every value was 0; this is the upper end of the 95% interval.",
+    PARTIAL: "Has values at only some grid points; its ratio and difference are over those.",
 }
 
 

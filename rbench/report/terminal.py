@@ -6,9 +6,10 @@ from rich.table import Table as RichTable
 from rich.text import Text
 
 from rbench.report.findings import Report
-from rbench.report.leaderboards import SHARE_NOTE, leaderboard_table, standings, unlisted_note, value_cell
+from rbench.report.leaderboards import SHARE_NOTE, leaderboard_table, unlisted_note, value_cell
+from rbench.report.numbers import NONE
 from rbench.report.tables import Cell, Table
-from rbench.report.wording import NONE, evidence
+from rbench.report.wording import evidence
 
 MOST_ROWS = 20
 _STYLES = {"better": "green", "worse": "red", "holds": "green", "does not hold": "red", "unclear": "yellow"}
@@ -24,15 +25,15 @@ def show(report: Report, console: Console) -> None:
         console.print("No results yet.")
     for table in _other_metrics(report):
         _print(table, console)
-    if len(report.claims):
+    if report.claims:
         claims = RichTable.grid(padding=(0, 2))
         claims.add_column(no_wrap=True)
         claims.add_column(overflow="fold")
-        for claim in report.claims.to_dict("records"):
-            text = Text(claim["claim"])
-            if claim["verdict"] in ("does not hold", "not tested"):
+        for claim in report.claims:
+            text = Text(claim.claim)
+            if claim.verdict in ("does not hold", "not tested"):
                 text.append(f"\n{evidence(claim, report.names)}", "dim")
-            claims.add_row(Text(claim["verdict"], _STYLES.get(claim["verdict"], "dim")), text)
+            claims.add_row(Text(claim.verdict, _STYLES.get(claim.verdict, "dim")), text)
         console.print(Text("\nClaims", "bold"), claims)
     if report.warnings:
         console.print()
@@ -48,7 +49,7 @@ def _other_metrics(report: Report, across: int = 4) -> list[Table]:
     for start in range(0, len(boards), across):
         group = boards[start : start + across]
         cells = [
-            {entry.label: value_cell(board, row, compact=True) for entry, row in standings(board)}
+            {one.entry.label: value_cell(board, one, compact=True) for one in board.standings()}
             for board in group
         ]
         rows = [
@@ -60,7 +61,8 @@ def _other_metrics(report: Report, across: int = 4) -> list[Table]:
             if any(entry.label in column for column in cells)
         ]
         notes = ["Overall values, as on the leaderboard."] if len(group[0].points) > 1 else []
-        notes += [SHARE_NOTE] * any(cell.text.endswith("%]") for row in rows for cell in row[1:])
+        if any((board.columns["share"][:, -1] < 1).any() for board in group):
+            notes.append(SHARE_NOTE)
         notes += [note for board in group for note in unlisted_note(report, board)]
         tables.append(Table("", ["Method", *(report.names(board.metric) for board in group)], rows, notes))
     return tables
@@ -76,13 +78,13 @@ def _fits(table: Table, width: int) -> bool:
 
 def _print(table: Table, console: Console) -> None:
     table = table if _fits(table, console.width) else table.without({"Wins"})
-    whole = {"Place", "Value", "Distance", "Verdict", "Wins", "Time"}
-    whole |= {"Ratio", "Difference", "Failed"} if _fits(table, console.width) else set()
+    unwrapped = {"Place", "Value", "Distance", "Verdict", "Wins", "Time"}
+    unwrapped |= {"Ratio", "Difference", "Failed"} if _fits(table, console.width) else set()
     grid = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
     for title, numeric in zip(table.header, table.numeric, strict=True):
         header = Text("#" if title == "Place" else title)
         grid.add_column(
-            header, justify="right" if numeric else "left", overflow="fold", no_wrap=title in whole
+            header, justify="right" if numeric else "left", overflow="fold", no_wrap=title in unwrapped
         )
     for row in table.rows:
         styles = ("bold" if cell.bold else _STYLES.get(cell.text, "") for cell in row)

@@ -19,7 +19,7 @@ POINT = "where: {n: 10, prior: narrow}"
 @pytest.fixture
 def plot(study, written):
     def plot(text):
-        return declared_plot(Statistics(Reader(study), written), "figure", yaml.safe_load(f"{{{text}}}"))
+        return declared_plot(Statistics(Reader(study)), "figure", yaml.safe_load(f"{{{text}}}"))
 
     return plot
 

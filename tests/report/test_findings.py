@@ -10,6 +10,7 @@ from rbench import report
 from rbench.analysis.reader import Reader
 from rbench.report.findings import analyse
 from rbench.report.leaderboards import leaderboard_table
+from rbench.report.statistics import Statistics
 from rbench.report.terminal import show
 from rbench.store.view import MetricInfo
 from tests.analysis.datasets import paired_parts, results
@@ -74,7 +75,7 @@ def test_shares_warnings_and_tuning_reach_the_report(tmp_path):
 def test_methods_that_were_left_out_are_not_a_run_cut_short(config, ran, expected, tmp_path):
     status = {method: np.arange(10) < count for method, count in zip("ab", ran, strict=True)}
     data = results(dict.fromkeys("ab", np.arange(10)), status=status, config=config)
-    warnings = analyse(Reader(data), tmp_path, None).warnings
+    warnings = analyse(Statistics(Reader(data)), tmp_path).warnings
     assert [text[: len(start)] for text, start in zip(warnings, expected, strict=True)] == expected
 
 
@@ -90,7 +91,7 @@ def test_tables_name_a_method_that_their_metric_lacks(tmp_path):
     errors = np.arange(20.0)
     steps = (MetricInfo(), {"a": errors, "b": errors * np.nan})
     data = results({"a": errors, "b": errors}, more={"steps": steps})
-    found, console = analyse(Reader(data), tmp_path, None), Console(record=True)
+    found, console = analyse(Statistics(Reader(data)), tmp_path), Console(record=True)
     show(found, console)
     note = "steps has no values for b."
     assert note in console.export_text() and note in str(rbench.table(data, "steps"))
@@ -98,7 +99,7 @@ def test_tables_name_a_method_that_their_metric_lacks(tmp_path):
 
 
 def test_a_dominated_value_is_explained_as_its_interval_behaves(tmp_path):
-    found = analyse(Reader(results({"a": np.r_[np.linspace(0, 1, 999), 100]})), tmp_path, None)
+    found = analyse(Statistics(Reader(results({"a": np.r_[np.linspace(0, 1, 999), 100]}))), tmp_path)
     value, low, high = (found.summaries["error"][key].item() for key in ("value", "low", "high"))
     assert high - value > 2 * (value - low)
     assert "further on the side of the long tail" in found.warnings[0]

@@ -6,8 +6,7 @@ import pytest
 import rbench
 from rbench import analysis
 from rbench.errors import InputError
-from rbench.report.numbers import with_error
-from rbench.report.table_specs import NumberForm
+from rbench.report.numbers import NumberForm, with_error
 from rbench.store.view import MetricInfo
 from tests.analysis.datasets import results
 

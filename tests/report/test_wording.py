@@ -2,7 +2,8 @@ import math
 
 import pytest
 
-from rbench.report.wording import bounded, duration, measured, percent
+from rbench.report.numbers import bounded, measured
+from rbench.report.wording import duration, percent
 
 
 @pytest.mark.parametrize(
