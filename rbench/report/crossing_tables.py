@@ -65,7 +65,7 @@ class CrossingTabulator(ValueTabulator):
     def _gain_sign(self) -> int:
         """-1 if meeting the level earlier is better, 1 if later is, and 0 if neither."""
         better = {"lower": -1, "higher": 1}.get(self.statistics.reader.metric(self.metric).better, 0)
-        curves = self.statistics.summary(self.metric)["value"].sortby(self.crossing.along)
+        curves = self._select(self.statistics.summary(self.metric)["value"]).sortby(self.crossing.along)
         rises = np.nansum(np.sign(curves.diff(self.crossing.along).values))
         return -better * int(np.sign(rises))
 

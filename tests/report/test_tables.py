@@ -185,3 +185,16 @@ def test_bold_compares_the_methods_at_each_value_of_a_metrics_own_axis():
 
 def test_a_caption_stands_clear_of_the_top_rule(sizes):
     assert "\\caption{Sizes}\n\\vspace{4pt}\n" in rbench.table(sizes, caption="Sizes").to_latex()
+
+
+def test_a_gain_takes_its_sign_from_the_part_of_the_curve_that_is_selected():
+    effect = np.array([-3, -2, -1, 0, 1, 2])
+    power = {"weak": 0.2 * np.abs(effect), "strong": 0.3 * np.abs(effect)}
+    data = results(
+        {method: curve[:, None] * np.ones(10) for method, curve in power.items()},
+        grid={"effect": effect},
+        metric={"better": "higher"},
+    )
+    for where in ({"min": 0}, {"max": 0}):
+        table = rbench.table(data, crossing={"level": 0.3, "along": "effect"}, where={"effect": where})
+        assert table.to_pandas()["gain"].tolist() == pytest.approx([0, 1.5 - 1])
