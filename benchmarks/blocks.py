@@ -147,7 +147,7 @@ for point in itertools.product(*study.GRID.values()):
 """
 
 
-def compare(folder, name, seconds):
+def compare(folder, name, seconds, workers):
     """At a count that takes the script `seconds`, return its usage and rbench's, the number of cells, what one
     more cell costs rbench, and the speed of two scripts at once.
     """
@@ -168,7 +168,7 @@ def compare(folder, name, seconds):
 
     def command(count):
         with tempfile.TemporaryDirectory(dir=folder) as out:
-            words = [f"{name}.yaml", f"realizations={count}", f"out={out}", "cluster.workers=2"]
+            words = [f"{name}.yaml", f"realizations={count}", f"out={out}", f"cluster.workers={workers}"]
             return measure("-m", "rbench", *words, cwd=folder)
 
     script(0)
@@ -184,9 +184,9 @@ def compare(folder, name, seconds):
     return theirs, ours, cells, added / cells, 2 / both
 
 
-def side_by_side(folder, names, seconds):
+def side_by_side(folder, names, seconds, workers=2):
     for name in names:
-        theirs, ours, cells, added, limit = compare(folder, name, seconds)
+        theirs, ours, cells, added, limit = compare(folder, name, seconds, workers)
         print(
             f"{name}, {cells:,.0f} cells: script {theirs.seconds:.1f} s, rbench {ours.seconds:.1f} s "
             f"({theirs.seconds / ours.seconds:.2f}x; two scripts at once {limit:.2f}x), "
@@ -205,8 +205,11 @@ def plain(folder, seconds):
 
 
 def overhead(folder, seconds):
-    """With functions that do next to nothing, all that rbench takes beyond the script is its own."""
-    side_by_side(folder, ["idle_blocks", "idle_cells"], seconds / 10)
+    """With functions that do next to nothing, all that rbench takes beyond the script is its own.
+
+    It has one worker, as the script does: where two busy cores share hardware, each takes more CPU time.
+    """
+    side_by_side(folder, ["idle_blocks", "idle_cells"], seconds / 10, workers=1)
 
 
 def start(folder, seconds):

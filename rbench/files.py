@@ -2,12 +2,13 @@
 
 import os
 import uuid
+from collections.abc import Buffer
 from pathlib import Path
 
 from rbench import system
 
 
-def write_atomically(path: Path, content: bytes, *, sync: bool = True) -> None:
+def write_atomically(path: Path, content: Buffer, *, sync: bool = True) -> None:
     partial = path.with_name(f"{path.name}.{uuid.uuid4().hex}.partial")
     try:
         with partial.open("wb") as file:

@@ -53,9 +53,9 @@ def cpu_count() -> int:
     """The CPUs that this process may use, given its affinity and its container's quota."""
     count = os.process_cpu_count() or 1
     for group in _control_groups("cpu"):
-        words = _words(group / "cpu.max") or _words(group / "cpu.cfs_quota_us") + _words(
-            group / "cpu.cfs_period_us"
-        )
+        # Control groups of version 2 have the first file, and those of version 1 the others.
+        files = "cpu.max", "cpu.cfs_quota_us", "cpu.cfs_period_us"
+        words = [word for name in files for word in _words(group / name)]
         if words and words[0].isdigit():
             count = min(count, math.ceil(int(words[0]) / int(words[1])))
     return count

@@ -74,7 +74,7 @@ class Project:
     def processes(self):
         """The processes, other than this one, that work in the project's folder."""
         found = [p for p in psutil.process_iter(["cwd", "cmdline"]) if p.info["cwd"] == str(self.folder)]
-        return [p for p in found if "runner_main" in " ".join(p.info["cmdline"] or ())]
+        return [p for p in found if "process_main" in " ".join(p.info["cmdline"] or ())]
 
 
 @pytest.fixture

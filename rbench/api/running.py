@@ -23,6 +23,7 @@ from rbench.study.model import Study
 from rbench.study.options import OPTION_KEYS, Options, build_options
 
 if TYPE_CHECKING:
+    import numpy as np
     import xarray as xr
 
     from rbench.report import Report
@@ -196,13 +197,7 @@ def run_study(
     if isinstance(stopped_by, KeyboardInterrupt):
         display.note("Interrupted. Finished cells are stored, and the same command carries on.", "yellow")
     counts = Progress(out, catalog).tally().counts[allowed[:, 0]].sum(axis=0)
-    shortfall = []
-    if failed := counts[list(FAILURES)].sum():
-        shortfall.append(f"Failed cells: {failed:,} (retry=true computes them again)")
-    if missing := counts[Status.NOT_RUN]:
-        shortfall.append(f"Cells not run: {missing:,}")
-    if options.only is None and not shortfall and not counts[Status.OK]:
-        shortfall.append("No cell has a value")
+    shortfall = _shortfall(counts, is_whole_study=options.only is None)
     written = None
     try:
         shortfall += store_aggregates(bound, out, catalog, display)
@@ -211,9 +206,20 @@ def run_study(
         elif report:
             written = write_report(out, display)
     except OSError as error:
-        stopped_by = stopped_by or RunError(
-            f"the results are stored, but the report cannot be written: {error}"
-        )
+        unwritten = RunError(f"the results are stored, but the report cannot be written: {error}")
+        stopped_by = stopped_by or unwritten
     if shortfall:
         display.note(f"{'. '.join(shortfall)}.", "red")
     return Outcome(out, written, ". ".join(shortfall), stopped_by)
+
+
+def _shortfall(counts: np.ndarray, *, is_whole_study: bool) -> list[str]:
+    """What is amiss with the cells, from their counts by status."""
+    sentences = []
+    if failed := counts[list(FAILURES)].sum():
+        sentences.append(f"Failed cells: {failed:,} (retry=true computes them again)")
+    if missing := counts[Status.NOT_RUN]:
+        sentences.append(f"Cells not run: {missing:,}")
+    if is_whole_study and not sentences and not counts[Status.OK]:
+        sentences.append("No cell has a value")
+    return sentences

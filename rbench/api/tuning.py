@@ -53,7 +53,7 @@ def tune(study: Study, options: Options, run: Callable[[Study, Options], Path]) 
     for name, summary in _summaries(tuning, folder):
         chosen[name], known = _choose(tuning, name, summary)
         choices += _choices(tuning, name, chosen[name], known)
-    notes = [*checks.listed(study.notes), *[_SHARED_SAMPLES] * bool(tuning.bound.test_share)]
+    notes = [*checks.listed(study.notes), *([_SHARED_SAMPLES] if tuning.bound.test_share else [])]
     return replace(tuning.study_with(chosen), notes=notes), choices
 
 
@@ -107,16 +107,14 @@ def _choose(tuning: Tuning, name: str, summary: xr.Dataset) -> tuple[np.ndarray,
         loss = abs(loss - (summary[target] if isinstance(target, str) else target))
     # (points, candidates, pooled points, indices of the metric's own axes)
     shape = (*(math.prod(tuning.shape(group)) for group in groups), -1)
-    losses, count = (
-        x.transpose(*axes, ...).values.reshape(shape) for x in (loss, summary["_count"].fillna(0))
-    )
+    losses = loss.transpose(*axes, ...).values.reshape(shape)
+    count = summary["_count"].fillna(0).transpose(*axes, ...).values.reshape(shape)
     # A value that fails on the hard draws would look good on the rest.
     results = count.max(-1).sum(-1)
     eligible = results == results.max(-1, keepdims=True)
     scores = _pool(losses, eligible, relative=target is None)
-    scores = np.where(
-        eligible, -scores if bound.metrics[tuning.metric].better == "higher" else scores, np.inf
-    )
+    sign = -1 if bound.metrics[tuning.metric].better == "higher" else 1
+    scores = np.where(eligible, sign * scores, np.inf)
     # Of equally good values, such as all that make no error, the middle one is the safest.
     order = _ascending(Grid({axis: bound.grid.axes[axis] for axis in search.tuned}))
     tied = (eligible & (scores == scores.min(-1, keepdims=True)))[:, order].cumsum(-1)
@@ -137,9 +135,8 @@ def _pool(values: np.ndarray, eligible: np.ndarray, *, relative: bool) -> np.nda
         sizes = np.where(eligible[..., None] & np.isfinite(means), np.abs(means), 0).max(1, keepdims=True)
         counts = eligible[..., None] & (sizes > 0)
         is_positive = ((means > 0) | ~counts).all((1, 2), keepdims=True)
-        means = np.where(
-            (sizes > 0) | np.isinf(means), np.where(is_positive, np.log(means), means / sizes), 0
-        )
+        scaled = np.where(is_positive, np.log(means), means / sizes)
+        means = np.where((sizes > 0) | np.isinf(means), scaled, 0)
     return np.nan_to_num(means.sum(-1), nan=0, posinf=np.inf, neginf=-np.inf)
 
 

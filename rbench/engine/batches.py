@@ -14,28 +14,40 @@ type Series = tuple[int, int]  # a method and a grid point
 
 @dataclass(frozen=True)
 class Batch:
-    cells: Cells
-    budget_seconds: float = math.inf  # after this, what is left is handed back
-    timeout: float | None = None
-    seeded: frozenset[tuple[str, str]] = frozenset()  # a function, and a global generator that it uses
-    witnessed: dict[Series, list[int]] = field(
-        default_factory=dict
-    )  # the realizations to return witnesses of
-    estimates: dict[Series, dict[int, Estimate]] = field(
-        default_factory=dict
-    )  # the stored ones, by realization
-    keep_estimates: bool | None = False  # None keeps those that are worth their space
-    arrays: Arrays | None = None  # to encode the results for, if nothing else goes into their chunks
-    trial: bool = False  # test that vectorized functions are what they claim to be
-    memory_limit: float = math.inf  # for one call on a block
-    data_only: bool = False
-    careful: bool = False  # a block has crashed or hung, so its realizations are tried one by one first
-    alone: bool = False  # it has crashed in a process that had run other cells, and now gets a new one
+    """Some cells, and how to compute them.
 
-    def part(self, mask: np.ndarray, **changes: bool) -> list[Batch]:
+    Attributes:
+        budget_seconds: After this time, what is left is handed back.
+        seeded: Pairs of a function and a global generator that it uses.
+        witnessed: The realizations to return witnesses of.
+        estimates: The stored ones, by realization.
+        keep_estimates: None keeps those that are worth their space.
+        arrays: Those to encode the results for, if nothing else goes into their chunks.
+        trial: Test that vectorized functions are what they claim to be.
+        memory_limit: For one call on a block.
+        careful: A block has crashed or hung, so its realizations are tried one by one first.
+        alone: It has crashed in a process that had run other cells, and now gets a new one.
+    """
+
+    cells: Cells
+    budget_seconds: float = math.inf
+    timeout: float | None = None
+    seeded: frozenset[tuple[str, str]] = frozenset()
+    witnessed: dict[Series, list[int]] = field(default_factory=dict)
+    estimates: dict[Series, dict[int, Estimate]] = field(default_factory=dict)
+    keep_estimates: bool | None = False
+    arrays: Arrays | None = None
+    trial: bool = False
+    memory_limit: float = math.inf
+    data_only: bool = False
+    careful: bool = False
+    alone: bool = False
+
+    def part(self, mask: np.ndarray, *, careful: bool = False, alone: bool = False) -> list[Batch]:
         """The batch of the cells in `mask`, if there are any."""
-        cells = self.cells.where(mask)
-        return [replace(self, cells=cells, arrays=None, **{"alone": False, **changes})] if len(cells) else []  # type: ignore[arg-type]
+        if not len(cells := self.cells.where(mask)):
+            return []
+        return [replace(self, cells=cells, arrays=None, careful=self.careful or careful, alone=alone)]
 
 
 def count_cells(result: Result) -> None:

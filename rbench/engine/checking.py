@@ -51,14 +51,12 @@ class Checker:
         """One cell of each match is computed whatever it costs, and more for about a second."""
         observer, seconds = self.observer, _THOROUGH_SECONDS if thorough else _SECONDS
         end = observer.seconds + seconds
-        samples = [
-            _Sample(self._prepared, observer, match, seconds / len(matches), thorough) for match in matches
-        ]
+        share = seconds / len(matches)
+        samples = [_Sample(self._prepared, observer, match, share, thorough) for match in matches]
         observer.observe(cell for sample in samples for cell in sample.cells[:1])
         for part in (slice(1, 8), slice(8, None)):
-            observer.observe(
-                (cell for each in samples for cell in each.cells[part]), seconds=end - observer.seconds
-            )
+            cells = (cell for sample in samples for cell in sample.cells[part])
+            observer.observe(cells, seconds=end - observer.seconds)
         for sample in samples:
             sample.compare()
         # Before anything is blamed, the cells that differ must agree with themselves.
@@ -122,9 +120,8 @@ class _Sample:
 
     def note_volatile(self, attempt: Attempt) -> None:
         for cell in self.suspects():
-            self._volatile |= differences(
-                self._now(cell, Attempt.FIRST), self._now(cell, attempt), self._tolerance
-            )
+            first, again = self._now(cell, Attempt.FIRST), self._now(cell, attempt)
+            self._volatile |= differences(first, again, self._tolerance)
 
     def finding(self) -> Finding:
         counts = Counter(each for found in self._found.values() for each in found - self._volatile)
@@ -156,9 +153,8 @@ class _Sample:
         linked = np.flatnonzero(match.positions >= 0)
         linked = linked[np.sort(np.unique(keys[linked], return_index=True)[1])]
         witnessed = linked[np.isin(keys[linked], witnesses.keys(match.record))]
-        points = np.array(
-            [*dict.fromkeys([*witnessed[spread(len(witnessed))], *linked[spread(len(linked))]])]
-        )
+        in_order = [*witnessed[spread(len(witnessed))], *linked[spread(len(linked))]]
+        points = np.array(list(dict.fromkeys(in_order)))
         outcomes = np.array([match.outcomes(link, points, 0, WITNESSED) for link in match.links], np.uint8)
         outcomes = status_of(outcomes).reshape(-1, len(points), WITNESSED)
         self._observer.careful |= bool((outcomes > Status.FAILED).any() or not match.links)
@@ -170,12 +166,11 @@ class _Sample:
             queues.append([(index, each) for each in realizations if not has_failed[index, each]])
         size = max(min(len(linked) * match.extent // 10, WITNESSED), len(points), _FEWEST_CELLS)
         in_turn = filter(None, itertools.chain.from_iterable(itertools.zip_longest(*queues)))
-        times = np.nan_to_num(
-            match.source.arrays.seconds.read(match.row, match.positions[points], 0, WITNESSED)
-        )
+        times = match.source.arrays.seconds.read(match.row, match.positions[points], 0, WITNESSED)
         cells: list[Cell] = []
         for index, realization in itertools.islice(in_turn, 4 * WITNESSED if thorough else size):
-            if (seconds := seconds - times[index, realization]) < 0 and cells:
+            seconds -= np.nan_to_num(times[index, realization])
+            if seconds < 0 and cells:
                 break
             cells.append((match.method, int(points[index]), realization))
         return cells

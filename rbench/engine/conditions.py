@@ -24,19 +24,14 @@ def environment(prepared: Prepared, cpu_type: str) -> str:
 
 @cache
 def _versions(libraries: frozenset[str]) -> list[str]:
-    return [
-        rbench.__version__,
-        *map(metadata.version, BASE_LIBRARIES),
-        *sorted(filter(None, map(library_version, libraries))),
-    ]
+    others = sorted(filter(None, map(library_version, libraries)))
+    return [rbench.__version__, *map(metadata.version, BASE_LIBRARIES), *others]
 
 
 def current_versions(prepared: Prepared, catalog: Catalog) -> Iterator[tuple[Identified, Version]]:
-    rows, slots = (
-        (catalog.methods[row] for row in catalog.rows),
-        (catalog.outputs[slot] for slot in catalog.slots),
-    )
-    return zip(prepared.identities, [catalog.problem, *rows, *slots], strict=True)
+    methods = [catalog.methods[row] for row in catalog.rows]
+    outputs = [catalog.outputs[slot] for slot in catalog.slots]
+    return zip(prepared.identities, [catalog.problem, *methods, *outputs], strict=True)
 
 
 def note_conditions(prepared: Prepared, catalog: Catalog, result: Result, *, is_stored: bool = True) -> None:

@@ -94,18 +94,16 @@ def _continue_on_stored_points(prepared: Prepared, folder: Path, stored: Catalog
     for name, axis in prepared.bound.grid.axes.items():
         old = [stored.axes[name].labels[index] for index in stored.axes[name].chosen]
         if not set(map(label_key, stored.axes[name].labels)) & set(map(label_key, axis.labels)):
-            if axis.columns != {name: axis.labels} or not all(
-                isinstance(each, Real) for each in (*old, *axis.labels)
-            ):
+            are_numbers = all(isinstance(label, Real) for label in (*old, *axis.labels))
+            if not are_numbers or axis.columns != {name: axis.labels}:
                 return None
             wider[name] = Axis([*axis.labels, *old[:MAX_POINTS]], to=axis.to)
     if not wider:
         return None
     with ExitStack() as exits:
         try:
-            other = exits.enter_context(
-                prepare(replace(study, grid={**study.grid, **wider}), prepared.options)
-            )
+            widened = replace(study, grid={**study.grid, **wider})
+            other = exits.enter_context(prepare(widened, prepared.options))
             other.identities  # noqa: B018
         except InputError, LookupError:  # the study does not extend to those values, as a tuned one does not
             return None
@@ -168,12 +166,10 @@ class _History:
 
     def _to_keep(self, named: list[int], source: Source) -> int:
         """A run without `keep` may have begun a new version already, and have been stopped."""
-        is_begun = (
-            self._is_method
-            and named[1:]
-            and self._versions[named[0]].identity.id == self._function.identity.id
-        )
-        return max(named[:2], key=lambda row: source.extents.get(row, 0)) if is_begun else named[0]
+        is_begun = self._versions[named[0]].identity.id == self._function.identity.id
+        if self._is_method and is_begun:
+            return max(named[:2], key=lambda row: source.extents.get(row, 0))
+        return named[0]
 
 
 def _check_in_turn(

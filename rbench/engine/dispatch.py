@@ -62,9 +62,8 @@ class Dispatcher:
                 left, draws = ledger.left()
                 usable = min(draws, math.ceil(self._sizer.seconds(left) / _SECONDS_WORTH_A_CORE))
                 cores, workers = self._cluster.poll(max(usable, 1))
-                self._display.update(
-                    ledger.done, left, ledger.failed, self._seconds_left(left, cores), workers
-                )
+                seconds_left = self._seconds_left(left, cores)
+                self._display.update(ledger.done, left, ledger.failed, seconds_left, workers)
                 seconds = self._sizer.batch_seconds(min(left, goal - ledger.done), max(cores, 1))
                 # Each core has its next batch at hand while the last one's results travel.
                 while running < 2 * cores and (batch := self._take(waiting, supply, seconds)):
@@ -74,20 +73,19 @@ class Dispatcher:
                     return
                 arrivals = _arrivals(finished)
                 heard = time.monotonic() if arrivals or not cores else heard
-                if not self._timeout and time.monotonic() - heard > _STALL_SECONDS + self._sizer.seconds(
-                    cells=20
-                ):
+                patience = _STALL_SECONDS + self._sizer.seconds(cells=20)
+                if not self._timeout and time.monotonic() - heard > patience:
                     self._display.fault("stall", _STALLED, "yellow")
                 for future in arrivals:
                     running -= 1
                     result, rest = future.result()
-                    waiting.extendleft(
-                        reversed(rest if result is None else self._work.receive(result) + rest)
-                    )
+                    again = [] if result is None else self._work.receive(result)
+                    waiting.extendleft(reversed(again + rest))
                 self._work.tick()
                 raise_if_signalled()
 
     def _refill(self, waiting: deque[Batch], supply: Iterator[Batch]) -> bool:
+        """Put a batch of allowed cells at the front of `waiting`. Return False if none is left."""
         while self._ledger.allowed.any():
             waiting.extend(itertools.islice(supply, 0 if waiting else 1))
             if not waiting:
@@ -115,10 +113,8 @@ class Dispatcher:
         if not cores or not self._ledger.done:
             return None
         since, done = self._recent[0]
-        if (
-            done == self._ledger.done and self._sizer.seconds(1) < 0.01
-        ):  # the trial overrates what cheap cells cost
-            return None
+        if done == self._ledger.done and self._sizer.seconds(1) < 0.01:
+            return None  # the trial overrates what cheap cells cost
         if now - since < 10 or done == self._ledger.done:
             return self._sizer.seconds(cells_left) / cores
         return cells_left * (now - since) / (self._ledger.done - done)
@@ -147,11 +143,8 @@ def deferred_signals() -> Iterator[Callable[[], None]]:
             raise KeyboardInterrupt
 
     is_main = threading.current_thread() is threading.main_thread()
-    numbers = [
-        n
-        for n in (signal.SIGINT, *system.STOP_SIGNALS)
-        if is_main and signal.getsignal(n) is not signal.SIG_IGN
-    ]
+    stopping = (signal.SIGINT, *system.STOP_SIGNALS) if is_main else ()
+    numbers = [number for number in stopping if signal.getsignal(number) is not signal.SIG_IGN]
     handlers = {number: signal.signal(number, hold) for number in numbers}
     try:
         yield raise_if_signalled

@@ -61,11 +61,8 @@ class Display:
         self._shown, self._workers = 0.0, ""
         live = not self.console.quiet and (_in_notebook() or self.console.is_terminal)
         self._pause = _BAR_SECONDS if live else _LINE_SECONDS
-        with (
-            (_notebook_bar if _in_notebook() else self._terminal_bar)()
-            if live
-            else nullcontext(self._line) as self._draw
-        ):
+        bar = _notebook_bar if _in_notebook() else self._terminal_bar
+        with bar() if live else nullcontext(self._line) as self._draw:
             yield
 
     def _line(self, done: int, total: int, text: str) -> None:
@@ -84,10 +81,9 @@ class Display:
 
     def update(self, done: int, left: int, failed: int, seconds_left: float | None, workers: str) -> None:
         now = time.monotonic()
-        news = (workers != self._workers and now - self._shown > 2) or (
-            not left and self._pause == _BAR_SECONDS
-        )
-        if now - self._shown < self._pause and not news:
+        has_new_workers = workers != self._workers and now - self._shown > 2
+        completes_bar = not left and self._pause == _BAR_SECONDS
+        if now - self._shown < self._pause and not (has_new_workers or completes_bar):
             return
         self._shown, self._workers = now, workers
         parts = [f"{done:,}/{done + left:,} cells", *([f"{failed:,} failed"] if failed else []), workers]

@@ -65,12 +65,14 @@ def begin(
             if out not in claimed:
                 leases[out] = exits.enter_context(locked(out))
                 damaged = discard_damage(out, catalog) if (catalog := read_catalog(out)) else []
-                claimed[out] = [f"Damaged, and so computed again: {', '.join(damaged[:5])}."] * bool(damaged)
+                note = f"Damaged, and so computed again: {', '.join(damaged[:5])}."
+                claimed[out] = [note] if damaged else []
             return claimed[out]
 
         with display.waiting(TRYING):
             plan = make_plan(prepared, claim, rule.checkpoints[0] if rule else None)
-        plan.check_space(sum(plan.bytes_needed(plan.trial)[: 1 + bool(prepared.options.estimates)]))
+        value_bytes, estimate_bytes = plan.bytes_needed(plan.trial)
+        plan.check_space(value_bytes + (estimate_bytes if prepared.options.estimates else 0))
         if plan.stored is None:
             claim(plan.out)
             if read_catalog(plan.out):
@@ -99,9 +101,8 @@ def _open(plan: Plan, cluster: Cluster, display: Display, confirm_lock: Callable
     for result in plan.trial:
         note_conditions(prepared, catalog, result)
     scrub = Scrubber([Path.cwd(), options.folder or Path.cwd(), out.parent])
-    writer = Writer(
-        out, catalog, plan.stored, info.to_json(), scrub, confirm_lock, bound.block if bound.vectorized else 1
-    )
+    block = bound.block if bound.vectorized else 1
+    writer = Writer(out, catalog, plan.stored, info.to_json(), scrub, confirm_lock, block)
     earlier, record = records.read_provenance(out), provenance(options, cluster.kind)
     if changes := earlier and differences(earlier[-1], record):
         display.note(
@@ -123,13 +124,10 @@ class Execution:
         block = bound.block if "problem" in bound.vectorized else 1
         self.ledger = Ledger(plan.tally, plan.allowed, np.unique(plan.progress.all.draws), block)
         self.sizer = BatchSizer(bound.block if bound.vectorized else 1)
-        if any(
-            np.array(plan.estimate_extents)[:, None]
-            > np.where(self.ledger.open, plan.tally.first, math.inf).min(axis=1, keepdims=True)
-        ):
-            self.sizer.recalled_bytes = max(
-                (size / count for count, size in writer.estimates.sizes().values()), default=0
-            )
+        first_to_do = np.where(self.ledger.open, plan.tally.first, math.inf).min(axis=1)
+        if (first_to_do < plan.estimate_extents).any():  # stored estimates will be sent to the workers
+            sizes = writer.estimates.sizes().values()
+            self.sizer.recalled_bytes = max((size / count for count, size in sizes), default=0)
         for result in plan.trial:
             self.receive(result)
         self.flush()
@@ -189,20 +187,17 @@ class Execution:
             self._writer.flush()
 
     def _missing(self, start: int, stop: int) -> Iterator[Batch]:
-        for cells, is_untouched in (
-            self._progress().missing(start, stop, self.ledger.open) if self.ledger.open.any() else ()
-        ):
+        if not self.ledger.open.any():
+            return
+        for cells, is_untouched in self._progress().missing(start, stop, self.ledger.open):
             yield Batch(cells, arrays=self._writer.arrays if is_untouched else None)
 
     def _start_cluster(self, exits: ExitStack, start: int, stop: int) -> Dispatcher:
         exits.enter_context(self._display.progress())
         # A first call costs many times as much as a later one, so cheap cells are timed before Dask is started.
         is_cheap = self.sizer.seconds(20) < _CALIBRATION_SECONDS and not self.ledger.failed
-        if (
-            self._cluster.kind == "local"
-            and is_cheap
-            and self.sizer.seconds(self.ledger.left()[0]) > _SHORT_RUN_SECONDS
-        ):
+        seems_long = self.sizer.seconds(self.ledger.left()[0]) > _SHORT_RUN_SECONDS
+        if self._cluster.kind == "local" and is_cheap and seems_long:
             some = self.cut(replace(next(self._missing(start, stop)), arrays=None), _CALIBRATION_SECONDS)[:1]
             with self._dispatcher(Cluster()) as dispatcher:
                 dispatcher.compute(iter(some), stop - start)
@@ -225,16 +220,13 @@ def show_faults(prepared: Prepared, result: Result, display: Display, out: Path 
         if fault.status == Status.NOT_APPLICABLE:
             display.fault(name, f"{name} does not apply{place}: {fault.message}", None)
         elif fault.status == Status.OK:
-            if fault.message.startswith(
-                "problem: "
-            ):  # it may say what a data reader left out; the report has the others
+            # The problem's warning may say what a data reader left out. The report has the others.
+            if fault.message.startswith("problem: "):
                 display.fault(tuple(frames), fault.message, "yellow")
         else:
-            lines = [
-                f"{name} {Status(fault.status).words}{place} in realization {realization}: {fault.message}"
-            ]
+            words = Status(fault.status).words
+            lines = [f"{name} {words}{place} in realization {realization}: {fault.message}"]
             lines += frames[-1:] if fault.status == Status.FAILED else frames[:1]  # the innermost
-            lines += (
-                [replay_command(out, name, prepared.bound.grid.labels_at(point), realization)] if out else []
-            )
+            if out:
+                lines.append(replay_command(out, name, prepared.bound.grid.labels_at(point), realization))
             display.fault((name, fault.status, *frames), "\n  ".join(lines), "red")

@@ -49,20 +49,17 @@ def _sample(plan: Plan) -> list[Result]:
     for cells, _ in plan.progress.missing(0, bound.realizations, plan.allowed):
         cells = cells.series(np.argsort(order[cells.draws], kind="stable"))
         while len(cells) and budget > 0:
-            some = cells.window(cells.start, cells.start + length).series(
-                slice(max(_MAX_SAMPLE_CELLS // length, len(bound.methods)))
-            )
+            series = slice(max(_MAX_SAMPLE_CELLS // length, len(bound.methods)))
+            some = cells.window(cells.start, cells.start + length).series(series)
+            cells = cells.window(some.stop, cells.stop)
             latest = plan.prepared.compute(plan.equip(Batch(some, budget)))
             is_cut = sum(result.counts[0].sum() for result in latest) < len(some)
-            taken, cells = sum(result.busy_seconds for result in latest), cells.window(some.stop, cells.stop)
-            # Short spans cost more for each cell than a run's do, so a longer one replaces them.
-            results = (
-                results
-                if is_cut and results
-                else latest
-                if 4 * taken < budget or not results
-                else results + latest
-            )
+            taken = sum(result.busy_seconds for result in latest)
+            if not results:
+                results = latest
+            elif not is_cut:
+                # Short spans cost more for each cell than a run's do, so a longer one replaces them.
+                results = latest if 4 * taken < budget else results + latest
             budget -= taken
             if is_cut or 4 * len(some) > _MAX_SAMPLE_CELLS:
                 return results

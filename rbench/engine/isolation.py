@@ -58,9 +58,8 @@ def is_record(value: Any) -> bool:
 
 def rebuilt(record: Any, change: Any) -> Any:
     """A record with `change` applied to each of its fields."""
-    twin = (
-        tuple.__new__(type(record), map(change, record)) if isinstance(record, tuple) else copy.copy(record)
-    )
+    is_tuple = isinstance(record, tuple)
+    twin = tuple.__new__(type(record), map(change, record)) if is_tuple else copy.copy(record)
     for name, item in getattr(record, "__dict__", {}).items():
         vars(twin)[name] = change(item)
     return twin
@@ -73,14 +72,13 @@ def _read_only_copy(array: np.ndarray) -> np.ndarray:
         owner = owner.base
     if isinstance(owner, np.memmap) and owner.mode == "r":
         return array
-    if owner.flags.forc and (
-        owner.nbytes < array.nbytes or (array.nbytes > _MAX_COPIED_BYTES and not owner.flags.writeable)
-    ):
+    is_broadcast = owner.nbytes < array.nbytes
+    is_large = array.nbytes > _MAX_COPIED_BYTES and not owner.flags.writeable
+    if owner.flags.forc and (is_broadcast or is_large):
         is_copied = owner.nbytes <= _MAX_COPIED_BYTES or owner.flags.writeable
         buffer: Any = owner.ravel("K").copy() if is_copied else _mapped(owner)
-        twin = np.ndarray(
-            array.shape, array.dtype, buffer, array.ctypes.data - owner.ctypes.data, array.strides
-        )
+        offset = array.ctypes.data - owner.ctypes.data
+        twin = np.ndarray(array.shape, array.dtype, buffer, offset, array.strides)
     else:
         twin = array.copy("K")
     twin.flags.writeable = False

@@ -16,11 +16,8 @@ class Ledger:
     """
 
     def __init__(self, tally: Tally, allowed: np.ndarray, draws: np.ndarray, block: int) -> None:
-        self.allowed, self._draws, self._patience = (
-            allowed.copy(),
-            draws,
-            max(_FAILURES_TO_STOP, 2 * block + 1),
-        )
+        self.allowed, self._draws = allowed.copy(), draws
+        self._patience = max(_FAILURES_TO_STOP, 2 * block + 1)
         self._to_do, self._succeeded = tally.to_do.copy(), tally.succeeded.copy()
         self._failures = np.zeros_like(tally.to_do)
         self.done = self.failed = 0
@@ -49,11 +46,8 @@ class Ledger:
         """
         worked = np.asarray(self._succeeded.any(axis=1))
         hopeless = ~self._succeeded & (self._failures >= self._patience)
-        enough = (
-            np.clip(self.allowed.shape[1], _FAILURES_TO_STOP, _MAX_FAILURES_TO_STOP)
-            * self._patience
-            // _FAILURES_TO_STOP
-        )
+        one_at_each_point = np.clip(self.allowed.shape[1], _FAILURES_TO_STOP, _MAX_FAILURES_TO_STOP)
+        enough = one_at_each_point * self._patience // _FAILURES_TO_STOP
         hopeless[~worked & (self._failures.sum(axis=1) >= enough)] = True
         hopeless &= self.open
         self.allowed &= ~hopeless

@@ -53,9 +53,8 @@ class Plan:
     def allowed(self) -> np.ndarray:
         """Which (method, point) pairs this run is asked for."""
         bound = self.prepared.bound
-        return np.repeat(
-            [[self.prepared.is_asked_for(name)] for name in bound.methods], bound.grid.size, axis=1
-        )
+        by_method = [[self.prepared.is_asked_for(name)] for name in bound.methods]
+        return np.repeat(by_method, bound.grid.size, axis=1)
 
     @cached_property
     def tally(self) -> Tally:
@@ -68,15 +67,17 @@ class Plan:
     @cached_property
     def estimate_extents(self) -> list[int]:
         """For each method, how many realizations reach to its last stored estimate."""
-        is_used = self.stored is not None and self.prepared.options.estimates is not False
-        return [Estimates(self.out).extent(self.catalog.methods[row]) * is_used for row in self.catalog.rows]
+        if self.stored is None or self.prepared.options.estimates is False:
+            return [0] * len(self.catalog.rows)
+        return [Estimates(self.out).extent(self.catalog.methods[row]) for row in self.catalog.rows]
 
     def equip(self, batch: Batch) -> Batch:
         """Add what a worker needs besides the cells."""
         cells, prepared = batch.cells, self.prepared
         estimates: dict[Series, dict[int, Estimate]] = {}
         for method, extent in enumerate(self.estimate_extents):
-            estimates |= self._stored_estimates(method, cells) if cells.start < extent else {}
+            if cells.start < extent:
+                estimates |= self._stored_estimates(method, cells)
         return replace(
             batch,
             timeout=prepared.options.timeout,
@@ -87,10 +88,8 @@ class Plan:
         )
 
     def _stored_estimates(self, method: int, cells: Cells) -> dict[Series, dict[int, Estimate]]:
-        record, points = (
-            self.catalog.methods[self.catalog.rows[method]],
-            cells.points[cells.methods == method],
-        )
+        record = self.catalog.methods[self.catalog.rows[method]]
+        points = cells.points[cells.methods == method]
         keys = self.prepared.identities.estimate_keys(record.name)[points].tolist()
         found: dict[int, dict[int, Estimate]] = {key: {} for key in keys}
         for key, realization, estimate in Estimates(self.out).read(record, found, cells.start, cells.stop):
@@ -108,9 +107,8 @@ class Plan:
         return bytes_needed(self.catalog, to_do), int(to_do @ (sizes / np.maximum(cells, 1)))
 
     def check_space(self, needed: int) -> None:
-        free = shutil.disk_usage(
-            next(folder for folder in (self.out, *self.out.parents) if folder.exists())
-        ).free
+        nearest = next(folder for folder in (self.out, *self.out.parents) if folder.exists())
+        free = shutil.disk_usage(nearest).free
         if needed > free:
             raise InputError(
                 f"this run needs up to {decimal(needed)}, but the disk of {self.out} has {decimal(free)} free. "
@@ -168,18 +166,15 @@ def _plan(prepared: Prepared, claim: Claim, sure: int) -> Plan:
 
 def _data_notes(prepared: Prepared) -> list[str]:
     """Name the problem's files, so that a report shows which data it is about."""
-    contents = {
-        path.name: prepared.inputs.content(path)
-        for path in sorted(setting_paths(prepared.bound.problem.settings))
-    }
+    paths = sorted(setting_paths(prepared.bound.problem.settings))
+    contents = {path.name: prepared.inputs.content(path) for path in paths}
     return [f"Data: {name} ({content[:8]})" for name, content in contents.items() if content]
 
 
 def _methods_that_run_again(plan: Plan, own: Continuation) -> list[str]:
     """For a new metric, say which methods have no stored estimates, and why."""
-    new = ", ".join(
-        name for name, slot in zip(plan.prepared.bound.outputs, own.slots, strict=True) if slot is None
-    )
+    outputs = zip(plan.prepared.bound.outputs, own.slots, strict=True)
+    new = ", ".join(name for name, slot in outputs if slot is None)
     causes: dict[str, list[str]] = {}
     for method, row in enumerate(own.rows):
         if row is not None and plan.tally.to_do[method].any():

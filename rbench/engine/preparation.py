@@ -1,6 +1,5 @@
 """Bind, freeze and identify a study, and compute a few of its cells on this machine."""
 
-import math
 import os
 import re
 import uuid
@@ -64,18 +63,16 @@ class Prepared:
     def compute(self, batch: Batch) -> list[Result]:
         """Compute `batch` here and now, as far as its budget goes. An InputError in a cell refuses the study."""
         results: list[Result] = []
-        waiting, budget = [batch] * bool(len(batch.cells)), batch.budget_seconds
+        waiting, budget = [batch] if len(batch.cells) else [], batch.budget_seconds
         while waiting and budget > 0:
-            batch = replace(
-                waiting.pop(0), budget_seconds=budget, seeded=self.seeded, timeout=self.options.timeout
-            )
-            result, waiting[:0] = run_batch(self.token, batch)
+            batch = replace(waiting.pop(0), budget_seconds=budget, seeded=self.seeded)
+            result, waiting[:0] = run_batch(self.token, replace(batch, timeout=self.options.timeout))
             if result is not None:
                 self._refuse_bad_input(result)
                 self.seeded |= result.seeded
                 self.inputs.note_writes(map(Path, result.writes))
                 results.append(result)
-                budget -= (result.busy_seconds or batch.timeout or 1.0) * (budget < math.inf)
+                budget -= result.busy_seconds or self.options.timeout or 1.0  # a hang or a crash has no time
         return results
 
     def _refuse_bad_input(self, result: Result) -> None:
@@ -100,9 +97,8 @@ def prepare(study: Study, options: Options) -> Iterator[Prepared]:
         checks.one_of("a name in `keep`", name, ["problem", *bound.methods, *bound.outputs])
     bundle, token = freeze(bound), f"rbench-{uuid.uuid4().hex}"
     with pool_for(token, bundle):
-        storage = (
-            options.storage or Path("storage", re.sub(r"[^\w .+=-]|^\.", "_", str(study.name))).absolute()
-        )
+        folder_name = re.sub(r"[^\w .+=-]|^\.", "_", str(study.name))
+        storage = (options.storage or Path("storage", folder_name)).absolute()
         neighbours = catalogs_in(storage)
         inputs = Inputs(options.folder or Path.cwd(), options.out or storage)
         own = options.out and read_catalog(options.out)

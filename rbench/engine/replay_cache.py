@@ -1,6 +1,7 @@
 """The code of recent runs, for `replay`. It is kept in the user's cache, as results folders are sent to others."""
 
 import hashlib
+import itertools
 import pickle
 import re
 from contextlib import suppress
@@ -18,28 +19,29 @@ _MAX_FILES = 1000
 def save(bundle: Bundle, timeout: float | None) -> str:
     """Return the name under which it is kept. Those that have gone unused for longest make room."""
     content = pickle.dumps((bundle, timeout))
-    name = hashlib.sha256(content).hexdigest()[:32]
+    name = _name_of(content)
     with suppress(OSError):  # `replay` says so
         _folder().mkdir(0o700, parents=True, exist_ok=True)
         write_atomically(_folder() / name, content, sync=False)
-        files, total = (
-            sorted(((file.stat(), file) for file in _folder().iterdir()), key=lambda pair: -pair[0].st_mtime),
-            0,
-        )
-        for index, (stat, file) in enumerate(files):
-            if ((total := total + stat.st_size) > _MAX_BYTES and index) or index >= _MAX_FILES:
+        newest_first = sorted(_folder().iterdir(), key=lambda file: -file.stat().st_mtime)
+        totals = itertools.accumulate(file.stat().st_size for file in newest_first)
+        for index, (file, total) in enumerate(zip(newest_first, totals, strict=True)):
+            if index >= _MAX_FILES or (index and total > _MAX_BYTES):
                 file.unlink()
     return name
 
 
 def load(name: str) -> tuple[Bundle, float | None] | None:
     """Return the bundle and the timeout. `name` comes from a results folder, and so is not trusted."""
-    with suppress(OSError):
-        if re.fullmatch("[0-9a-f]{32}", name) and hashlib.sha256(
-            content := (_folder() / name).read_bytes()
-        ).hexdigest().startswith(name):
-            return pickle.loads(content)
+    if re.fullmatch("[0-9a-f]{32}", name):
+        with suppress(OSError):
+            content = (_folder() / name).read_bytes()
+            return pickle.loads(content) if _name_of(content) == name else None
     return None
+
+
+def _name_of(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:32]
 
 
 def _folder() -> Path:

@@ -2,7 +2,6 @@
 
 import copy
 import itertools
-import math
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
@@ -49,9 +48,8 @@ class _Search:
         self._prepared, self._checker, self._own = prepared, checker, own
         bound, self._identities = prepared.bound, prepared.identities
         self._methods, self._outputs = list(bound.methods), list(bound.outputs)
-        self._caps = np.array(
-            [min(each.count or math.inf, bound.realizations) for each in bound.outputs.values()]
-        )
+        counts = [output.count or bound.realizations for output in bound.outputs.values()]
+        self._caps = np.minimum(counts, bound.realizations)
         self.taken: list[Match] = []
         # How many realizations each (method, output, point) has, with those of the matches taken so far.
         self._have = np.zeros((len(own.rows), len(own.slots), bound.grid.size), int)
@@ -75,7 +73,8 @@ class _Search:
     def take_from(self, source: Source, *, is_named: bool) -> list[str]:
         offers, left = list(find_matches(source, self._identities)), list[str]()
         notes = self._take_all(self._accepted(offers, left), _shown(source.folder))
-        left += _unmatched(self._prepared, source, offers) if is_named else []
+        if is_named:
+            left += _unmatched(self._prepared, source, offers)
         return notes + [f"Left in {_shown(source.folder)}: {why}." for why in dict.fromkeys(left)]
 
     def _is_continued(self, match: Match) -> bool:
@@ -97,12 +96,10 @@ class _Search:
         accepted: list[Match] = []
         for match, finding in zip(candidates, findings, strict=True):
             name = self._methods[match.method]
-            is_random = finding.unrepeatable or any(
-                where == f"methods.{name}" for where, _ in self._prepared.seeded
-            )
+            is_seeded = any(where == f"methods.{name}" for where, _ in self._prepared.seeded)
             if finding.estimates:
                 left.append(f"{name}, as a sample of its results differs")
-            elif is_random and match.record.name != name:
+            elif (finding.unrepeatable or is_seeded) and match.record.name != name:
                 left.append(f"{match.record.name}, as its random numbers are not those of {name}")
             else:
                 differing = [self._outputs[match.links[index].output] for index in finding.links]
@@ -163,9 +160,12 @@ class _Search:
         cells = Counter[str]()
         for match in matches:
             cells[self._methods[match.method]] += self._take(match)
-        notes = [f"Reused: {cells.total():,} cells of {', '.join(+cells)}, from {place}."] * bool(+cells)
-        names = ", ".join(dict.fromkeys(self._methods[match.method] for match in matches if not match.links))
-        return notes + [f"Reused: the stored estimates of {names}, from {place}."] * bool(names)
+        notes = []
+        if cells.total():
+            notes.append(f"Reused: {cells.total():,} cells of {', '.join(+cells)}, from {place}.")
+        if names := dict.fromkeys(self._methods[match.method] for match in matches if not match.links):
+            notes.append(f"Reused: the stored estimates of {', '.join(names)}, from {place}.")
+        return notes
 
 
 def _folders(path: Path) -> dict[Path, Catalog]:

@@ -7,7 +7,8 @@ import numpy as np
 
 from rbench.engine.batches import Batch
 from rbench.store.arrays import Arrays
-from rbench.store.cells import Result
+from rbench.store.cells import Cells, Result
+from rbench.store.chunks import CellArray
 
 BATCH_SECONDS = 1.0
 _MIN_BATCH_SECONDS = 0.05
@@ -39,66 +40,62 @@ class BatchSizer:
         """Towards the end batches shrink, so that all cores finish together."""
         longest = max(BATCH_SECONDS, cores / _BATCHES_PER_SECOND)
         if cores * self._bytes > _RAW_BYTES_PER_SECOND * self._seconds:  # long enough to fill whole chunks
-            longest = max(
-                longest, min(_MAX_RESULT_BYTES / 2 * self._seconds / self._bytes, _MAX_BATCH_SECONDS)
-            )
+            filling = _MAX_RESULT_BYTES / 2 * self._seconds / self._bytes
+            longest = max(longest, min(filling, _MAX_BATCH_SECONDS))
         return max(min(longest, self.seconds(cells_left) / (4 * cores)), _MIN_BATCH_SECONDS)
 
     def cut(self, batch: Batch, seconds: float, arrays: Arrays, most_realizations: int | None) -> list[Batch]:
         """Return the first part of `batch` that takes about `seconds`, and then the rest."""
-        cells, current = batch.cells, [arrays.values[slot] for slot in arrays.slots]
+        cells = batch.cells
         wanted = [
-            array
-            for array, is_wanted in zip(current, cells.wanted.any(axis=(1, 2)), strict=True)
-            if is_wanted
+            arrays.values[arrays.slots[output]] for output in np.flatnonzero(cells.wanted.any(axis=(1, 2)))
         ]
-        each = max(
-            8 + sum(1 + 8 * math.prod(array.own) for array in wanted),
-            self._bytes / (self._cells or 1),
-            self.recalled_bytes,
-        )
-        fitting = max(int(_MAX_RESULT_BYTES // each), 1)
-        size = min(max(int(seconds / self.seconds(1)), 1), fitting)
-        counts = cells.per_realization()
-        length = (
-            size // int(counts[0])
-            if cells.wanted.shape[2] == 1
-            else int(np.searchsorted(counts.cumsum(), size))
-        )
-        shortest = min(int(_SERIES_SECONDS / self.seconds(1)), _MAX_SHORTEST)
-        length = min(max(min(length, fitting // cells.shape[0]), shortest), most_realizations or 2**62)
+        most_cells = max(int(_MAX_RESULT_BYTES // self._cell_bytes(wanted)), 1)
+        target_cells = min(max(int(seconds / self.seconds(1)), 1), most_cells)
+        length = self._length(cells, target_cells, most_cells)
+        length = min(length, most_realizations or length)
         # It ends where chunks do, if those are not much longer, so that a worker can encode them.
-        lengths = {
-            array.length
-            for array in (arrays.status, *wanted)
-            if array.length % self._block == 0 and batch.arrays
-        }
-        unit = max(
-            (unit for unit in lengths if unit <= 2 * length and unit * cells.shape[0] <= fitting),
-            default=self._block,
-        )
-        is_unaligned = cells.start % unit and unit > self._block
-        stop = (
-            (cells.start // unit + 1) * unit
-            if is_unaligned
-            else max((cells.start + length) // unit, cells.start // unit + 1) * unit
-        )
+        longest = min(2 * length, most_cells // cells.shape[0]) if batch.arrays else 0
+        chunk_lengths = (array.length for array in (arrays.status, *wanted))
+        units = [unit for unit in chunk_lengths if unit <= longest and unit % self._block == 0]
+        stop = self._stop(cells.start, length, max(units, default=self._block))
+
         first, later = cells.window(cells.start, stop), cells.window(stop, cells.stop)
         parts = [replace(batch, cells=first)]
-        if len(first) > 2 * size or math.prod(first.shape) > fitting:
-            count = (
-                min(int(np.searchsorted(first.mask.sum(axis=1).cumsum(), size)), fitting // first.shape[1])
-                or 1
-            )
-            others = np.flatnonzero(
-                first.draws[count:] != first.draws[count - 1]
-            )  # keep a draw's series together
-            count = min(
-                count + int(others[0]) if len(others) else first.shape[0], max(fitting // first.shape[1], 1)
-            )
-            if count < first.shape[0]:
-                parts = [
-                    replace(batch, cells=first.series(part), arrays=None)
-                    for part in (slice(count), slice(count, None))
-                ]
+        if (count := _series_count(first, target_cells, most_cells)) < first.shape[0]:
+            halves = first.series(slice(count)), first.series(slice(count, None))
+            parts = [replace(batch, cells=half, arrays=None) for half in halves]
         return [part for part in (*parts, replace(batch, cells=later)) if part.cells.shape[1]]
+
+    def _cell_bytes(self, wanted: list[CellArray]) -> float:
+        """What travels with a cell: its time, each output's outcome and values, or its estimate."""
+        declared = 8 + sum(1 + 8 * math.prod(array.own) for array in wanted)
+        return max(declared, self._bytes / (self._cells or 1), self.recalled_bytes)
+
+    def _length(self, cells: Cells, target_cells: int, most_cells: int) -> int:
+        """How many realizations a batch should span. For cheap cells, that may leave no room for all series."""
+        counts = cells.per_realization()
+        if cells.wanted.shape[2] == 1:
+            length = target_cells // int(counts[0])
+        else:
+            length = int(np.searchsorted(counts.cumsum(), target_cells))
+        shortest = min(int(_SERIES_SECONDS / self.seconds(1)), _MAX_SHORTEST)
+        return max(min(length, most_cells // cells.shape[0]), shortest)
+
+    def _stop(self, start: int, length: int, unit: int) -> int:
+        """The multiple of `unit` at which a batch ends. One that begins inside a chunk only finishes that."""
+        next_edge = start - start % unit + unit
+        if start % unit and unit > self._block:
+            return next_edge
+        return max((start + length) // unit * unit, next_edge)
+
+
+def _series_count(cells: Cells, target_cells: int, most_cells: int) -> int:
+    """How many of the first series a batch takes. Those that share their data stay together, if they fit."""
+    series, realizations = cells.shape
+    if len(cells) <= 2 * target_cells and series * realizations <= most_cells:
+        return series
+    count = max(int(np.searchsorted(cells.mask.sum(axis=1).cumsum(), target_cells)), 1)
+    while count < series and cells.draws[count] == cells.draws[count - 1]:
+        count += 1
+    return min(count, max(most_cells // realizations, 1))

@@ -50,16 +50,14 @@ def _agree(old: Any, new: Any, tolerance: float) -> bool:
         return False
     # Another CPU turns a residue of 1e-16 into one of 3e-16.
     tolerance, floor = (tolerance**0.5, tolerance) if "single" in old[0] else (tolerance, tolerance**2)
-    return bool(
-        np.allclose(old[1], new[1], 0, tolerance * max(old[1][:1], default=0) + floor, equal_nan=True)
-    )
+    scale = old[1][0] if old[1] else 0
+    return bool(np.allclose(old[1], new[1], rtol=0, atol=tolerance * scale + floor, equal_nan=True))
 
 
 def _parts(path: str, value: Any, depth: int) -> Iterator[tuple[str, str, list[float]]]:
-    if isinstance(value, list | tuple) and all(
-        isinstance(item, int | float | np.number) for item in value[:99]
-    ):
-        value = np.asarray(value) if len(value) > _MAX_ENTRIES else value
+    is_long = isinstance(value, list | tuple) and len(value) > _MAX_ENTRIES
+    if is_long and all(isinstance(item, int | float | np.number) for item in value[:99]):
+        value = np.asarray(value)
     if value is None or isinstance(value, str | bytes):
         yield path, digest(value)[:8], []
     elif depth > 6:
@@ -85,8 +83,8 @@ def _parts(path: str, value: Any, depth: int) -> Iterator[tuple[str, str, list[f
             yield path, digest(array.shape, sample.tolist())[:8], []
     else:
         is_own = is_user_module(type(value).__module__) and hasattr(value, "__dict__")
-        fields = {
-            name: item for name, item in getattr(value, "__dict__", {}).items() if is_own or name[0] != "_"
-        }
-        yield from _parts(path, fields, depth + 1)
-        yield from [(OPAQUE, "", [])] * (not is_own)
+        fields = getattr(value, "__dict__", {})
+        shown = {name: item for name, item in fields.items() if is_own or not name.startswith("_")}
+        yield from _parts(path, shown, depth + 1)
+        if not is_own:
+            yield OPAQUE, "", []

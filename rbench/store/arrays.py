@@ -84,9 +84,11 @@ class Arrays:
             if outcomes[output].any():
                 mask = None if outcomes[output].all() else outcomes[output] > 0
                 parts.append((self.outcomes[slot], outcomes[output], mask))
-                parts += [(self.values[slot], result.values[output], mask)] if output in result.values else []
+                if output in result.values:
+                    parts.append((self.values[slot], result.values[output], mask))
         mask = None if (done := outcomes.any(axis=0)).all() else done
-        parts += [(self.seconds, result.seconds, mask)] if result.seconds is not None else []
+        if result.seconds is not None:
+            parts.append((self.seconds, result.seconds, mask))
         if self.cpu_type:
             types = np.full(cells.shape, self.cpu_types.index(result.cpu_type), np.uint8)
             for offsets, name in result.other_cpu_types.items():
@@ -96,15 +98,9 @@ class Arrays:
             indices = np.full(len(self._positions), -1)
             indices[cells.points[cells.methods == method]] = np.flatnonzero(cells.methods == method)
             series = indices[self._alike[method]]
+            positions, series = self._positions[series >= 0], series[series >= 0]
             for array, values, mask in parts:
-                array.stage(
-                    self.rows[method],
-                    self._positions[series >= 0],
-                    cells.start,
-                    values,
-                    mask,
-                    series[series >= 0],
-                )
+                array.stage(self.rows[method], positions, cells.start, values, mask, series)
 
     def save(self) -> None:
         """Write what is staged: values first, and last the outcomes that declare them done."""
@@ -121,7 +117,8 @@ class Arrays:
         """Write `status` and `warned`, which follow from the current outputs' outcomes."""
         stacked = np.array(outcomes)
         summaries = [(self.status, worst_status(status_of(stacked)))]
-        summaries += [(self.warned, stacked.max(axis=0) // np.uint8(WARNED))] if self.warned else []
+        if self.warned:
+            summaries.append((self.warned, stacked.max(axis=0) // np.uint8(WARNED)))
         for array, summary in summaries:
             if not (if_changed and np.array_equal(array.load(chunk), summary)):  # type: ignore[arg-type]
                 array.put(chunk, summary)
@@ -134,9 +131,8 @@ class Arrays:
         cells = result.cells
 
         def fits(array: CellArray) -> bool:
-            return cells.start % array.length == 0 and (
-                cells.stop % array.length == 0 or cells.stop == self.realizations
-            )
+            ends_with_chunk = cells.stop % array.length == 0 or cells.stop == self.realizations
+            return cells.start % array.length == 0 and ends_with_chunk
 
         arrays = {output: self.values[self.slots[output]] for output in result.values}
         grown = any(np.greater(result.values[o].shape[2:], array.own).any() for o, array in arrays.items())
@@ -153,7 +149,9 @@ class Arrays:
             for output in [output for output, array in arrays.items() if fits(array)]:
                 arrays[output].save()
                 del result.values[output]
-        result.chunks, result.generation = self.files, self.generation
+        # Dask sends arrays as they are, where it would copy bytes into a pickle and out again.
+        result.chunks = {name: np.frombuffer(content, np.uint8) for name, content in self.files.items()}
+        result.generation = self.generation
 
 
 def own_lengths(catalog: Catalog) -> dict[str, int]:

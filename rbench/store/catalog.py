@@ -173,9 +173,8 @@ class Catalog:
 
     def add_output(self, bound: BoundStudy, name: str, function: Identified) -> int:
         axes, coords = sorted(function.call.axes), bound.outputs[name].coords
-        return self._append(
-            self.outputs, OutputRecord(name=name, identity=function.identity, axes=axes, coords=coords)
-        )
+        record = OutputRecord(name=name, identity=function.identity, axes=axes, coords=coords)
+        return self._append(self.outputs, record)
 
     def _append[Record: Version](self, records: list[Record], record: Record) -> int:
         record.serial, record.tag = self.serials, record.identity.id[:8]

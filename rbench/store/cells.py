@@ -102,39 +102,52 @@ type Witness = dict[str, tuple[str, list[float]]]  # see rbench.engine.witnesses
 
 @dataclass
 class Result:
+    """What a worker found out about some cells.
+
+    Attributes:
+        outcomes: Over (output, series, realization), with 0 where nothing was computed.
+        seconds: The methods' times, over (series, realization).
+        values: For each output, an array over (series, realization, *own axes).
+        chunks: Encoded files by name, which stand in for some of those three.
+        generation: That of the arrays which `chunks` are for.
+        own_labels: The labels that came with the values, by axis.
+        labelled: The axes that those are on: an output, and its axis's index and name.
+        counts: How many cells of each series are done, have failed and have succeeded.
+        unkept: For a method whose estimates are not in `estimates`, the reason.
+        other_cpu_types: Those of cells that were scored from stored estimates.
+        busy_seconds: All that the cells took, less start-up and compilation.
+        cpu_seconds: By series, with a share of drawing the data.
+        seeded: Pairs of a function and a global generator that it uses.
+        reads: For a function such as "methods.mine", the files that it opened.
+    """
+
     cells: Cells
-    outcomes: np.ndarray | None  # (output, series, realization); 0 where nothing was computed
-    seconds: np.ndarray | None  # (series, realization)
-    values: dict[int, np.ndarray] = field(default_factory=dict)  # output: (series, realization, *own axes)
-    chunks: dict[str, bytes] = field(default_factory=dict)  # encoded files, in place of some of the above
-    generation: int = 0  # of the arrays that `chunks` are for
-    own_labels: dict[str, list[Label]] = field(default_factory=dict)  # that came with the values, by axis
-    labelled: set[tuple[int, int, str]] = field(
-        default_factory=set
-    )  # an output, and its own axis's index and name
-    counts: np.ndarray = field(
-        default_factory=lambda: np.zeros((3, 0), int)
-    )  # done, failed and ok, by series
+    outcomes: np.ndarray | None
+    seconds: np.ndarray | None
+    values: dict[int, np.ndarray] = field(default_factory=dict)
+    chunks: dict[str, np.ndarray] = field(default_factory=dict)
+    generation: int = 0
+    own_labels: dict[str, list[Label]] = field(default_factory=dict)
+    labelled: set[tuple[int, int, str]] = field(default_factory=set)
+    counts: np.ndarray = field(default_factory=lambda: np.zeros((3, 0), int))
     faults: list[Fault] = field(default_factory=list)
     estimates: dict[Offsets, Estimate] = field(default_factory=dict)
-    unkept: dict[int, str] = field(default_factory=dict)  # method: why its estimates are not among those
+    unkept: dict[int, str] = field(default_factory=dict)
     cpu_type: str = ""
-    other_cpu_types: dict[Offsets, str] = field(default_factory=dict)  # of cells scored from stored estimates
+    other_cpu_types: dict[Offsets, str] = field(default_factory=dict)
     data_witnesses: dict[Offsets, Witness] = field(default_factory=dict)
     estimate_witnesses: dict[Offsets, Witness] = field(default_factory=dict)
-    busy_seconds: float = 0.0  # all that the cells took, less start-up and compilation
-    cpu_seconds: np.ndarray | None = None  # by series, with a share of drawing the data
-    seeded: frozenset[tuple[str, str]] = frozenset()  # a function, and a global generator that it uses
-    reads: dict[str, set[str]] = field(default_factory=dict)  # "methods.mine": the files that it opened
+    busy_seconds: float = 0.0
+    cpu_seconds: np.ndarray | None = None
+    seeded: frozenset[tuple[str, str]] = frozenset()
+    reads: dict[str, set[str]] = field(default_factory=dict)
     writes: set[str] = field(default_factory=set)
 
     @property
     def nbytes(self) -> int:
-        arrays = [
-            array for array in (self.outcomes, self.seconds, *self.values.values()) if array is not None
-        ]
-        files = [*self.chunks.values(), *(estimate.content for estimate in self.estimates.values())]
-        return sum(array.nbytes for array in arrays) + sum(map(len, files))
+        arrays = (self.outcomes, self.seconds, *self.values.values(), *self.chunks.values())
+        estimate_bytes = sum(len(estimate.content) for estimate in self.estimates.values())
+        return estimate_bytes + sum(array.nbytes for array in arrays if array is not None)
 
     def arrange(self, own_labels: dict[str, list[Label]]) -> None:
         """Move the values whose labels came with them to where `own_labels` has those, which may gain some."""
@@ -150,15 +163,20 @@ class Result:
         return int(self.cells.methods[series]), int(self.cells.points[series]), self.cells.start + offset
 
 
+def resized(array: np.ndarray, shape: tuple[int, ...], fill: float = np.nan) -> np.ndarray:
+    """Cut or pad the last axes to `shape`."""
+    first = array.ndim - len(shape)
+    if array.shape[first:] == shape:
+        return array
+    result = np.full((*array.shape[:first], *shape), fill, np.result_type(array, fill))
+    common: Any = (..., *(slice(min(sizes)) for sizes in zip(shape, array.shape[first:], strict=True)))
+    result[common] = array[common]
+    return result
+
+
 def padded(array: np.ndarray, shape: Sequence[int]) -> np.ndarray:
     """Extend the last axes with NaN to at least `shape`."""
-    lead = array.ndim - len(shape)
-    full = (*array.shape[:lead], *map(max, array.shape[lead:], shape, strict=True))
-    if full == array.shape:
-        return array
-    larger = np.full(full, np.nan, np.result_type(array, float))
-    larger[tuple(map(slice, array.shape))] = array
-    return larger
+    return resized(array, tuple(map(max, array.shape[array.ndim - len(shape) :], shape, strict=True)))
 
 
 def stack_padded(arrays: Sequence[np.ndarray]) -> np.ndarray:

@@ -11,6 +11,7 @@ from rbench.store.catalog import Catalog, OutputRecord
 from rbench.store.chunks import CellArray
 
 _POINTS_PER_CHUNK = 256
+_MAX_CHUNK_VALUES = 2**21
 _SHORTEST_TRACE = 16
 
 
@@ -23,11 +24,11 @@ def with_suitable_chunks(catalog: Catalog, block: int) -> Catalog:
         sizes[longest] = (sizes[longest] + 1) // 2
     for name, size in sizes.items():
         catalog.axes[name].chunk = size
-    cells = 2**18 if math.prod(catalog.shape) * catalog.stored_realizations > 2**22 else 2**16
+    points = math.prod(sizes.values())
+    is_large = math.prod(catalog.shape) * catalog.stored_realizations > 2**22
+    cells = 2**18 if is_large else 2**16
     enough = 2 * max(catalog.stored_realizations, 1024) - 1
-    length = min(
-        max(cells // math.prod(sizes.values()), min(block, 2**21 // math.prod(sizes.values()))), enough
-    )
+    length = min(max(cells // points, min(block, _MAX_CHUNK_VALUES // points)), enough)
     catalog.realization_chunk, catalog.slot_chunk = _rounded(length, block), 1
     for output in catalog.outputs:
         output.chunks = None if output.shape is None else _output_chunks(catalog, output, block)
@@ -83,10 +84,8 @@ def _copy(
     for _, group, _ in after.tiling.groups(np.arange(points)):
         values = before.read(old_row, group, start, stop)
         is_set = ~np.isnan(values) if values.dtype.kind == "f" else values > 0
-        used = [
-            is_set.reshape(*is_set.shape[:2], -1).any(axis=2),
-            *(each.read(old_row, group, start, stop) for each in marks),
-        ]
+        has_value = is_set.reshape(*is_set.shape[:2], -1).any(axis=2)
+        used = [has_value, *(each.read(old_row, group, start, stop) for each in marks)]
         if length := len(np.trim_zeros(np.any(used, axis=(0, 1)), "b")):
             after.stage(row, group, start, values[:, :length], None, np.arange(len(group)))
             after.save()
@@ -113,7 +112,7 @@ def _output_chunks(catalog: Catalog, output: OutputRecord, block: int) -> list[i
         for size, was in zip(own, (output.chunks or [0, *own])[1:], strict=True)
     ]
     per_realization = math.prod(axis.chunk for axis in catalog.axes.values()) * math.prod(own)
-    values = min(max(256 * per_realization, 2**18), 2**21)
+    values = min(max(256 * per_realization, 2**18), _MAX_CHUNK_VALUES)
     length = min(values // per_realization, 2 * (output.count or 2**30) - 1)
     return [min(_rounded(length, block), catalog.realization_chunk), *own]
 

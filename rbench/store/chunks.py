@@ -8,7 +8,7 @@ import itertools
 import math
 import os
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Buffer, Iterator, Sequence
 from compression import zstd
 from contextlib import suppress
 from pathlib import Path
@@ -19,7 +19,7 @@ import numpy as np
 
 from rbench.errors import RunError
 from rbench.files import write_atomically
-from rbench.store.cells import status_of
+from rbench.store.cells import resized, status_of
 from rbench.store.view import Status
 
 type Chunk = tuple[int, int, int]  # a row, a tile of the grid, and an index along the realizations
@@ -55,7 +55,7 @@ class Folder:
             return (self.path / name).read_bytes()
         return None
 
-    def __setitem__(self, name: str, content: bytes) -> None:
+    def __setitem__(self, name: str, content: Buffer) -> None:
         write_atomically(self.path / name, content, sync=False)  # after a power cut, the checksum tells
 
     def names(self, folder: str) -> list[str]:
@@ -112,12 +112,8 @@ class CellArray:
 
     def file(self, chunk: Chunk, own: Sequence[int] | None = None) -> str:
         row, tile, index = chunk
-        indices = (
-            row,
-            *np.unravel_index(tile, self.tiling.counts),
-            index,
-            *(own or [0] * len(self.own_chunks)),
-        )
+        own = own or [0] * len(self.own_chunks)
+        indices = row, *np.unravel_index(tile, self.tiling.counts), index, *own
         return f"{self.path}/{self.prefix}{'.'.join(map(str, indices))}"
 
     def stored(self) -> dict[str, tuple[Chunk, tuple[int, ...]]]:
@@ -165,11 +161,10 @@ class CellArray:
         shape = self.tiling.size, self.length, *self.own
         merged = np.full(shape, self.fill, self.dtype) if stored is None else stored.copy()
         for target, values, mask, source in self.staged.pop(chunk, ()):
-            part = _fitted(values[source], self.own, self.fill)
+            part = resized(values[source], self.own, self.fill)
             if mask is not None:
-                part = np.where(
-                    np.expand_dims(mask[source], tuple(range(2, part.ndim))), part, merged[target]
-                )
+                is_new = np.expand_dims(mask[source], tuple(range(2, part.ndim)))
+                part = np.where(is_new, part, merged[target])
             merged[target] = part
         return merged
 
@@ -177,7 +172,7 @@ class CellArray:
         """Return (place in the tile, realization, *own axes), or None if there is no such file."""
         if (first := self._decode(self.file(chunk))) is None:
             return None
-        whole = _fitted(first, self.own, self.fill)
+        whole = resized(first, self.own, self.fill)
         counts = [range(-(-size // length)) for size, length in zip(self.own, self.own_chunks, strict=True)]
         for own in list(itertools.product(*counts))[1:]:  # format 1 cut a trace that outgrew its chunks
             if (part := self._decode(self.file(chunk, own))) is not None:
@@ -187,7 +182,7 @@ class CellArray:
         return whole
 
     def put(self, chunk: Chunk, values: np.ndarray) -> None:
-        self.files[self.file(chunk)] = encode(_fitted(values, self.own_chunks, self.fill), self.level)
+        self.files[self.file(chunk)] = encode(resized(values, self.own_chunks, self.fill), self.level)
 
     def _decode(self, file: str) -> np.ndarray | None:
         if (content := self.files.get(file)) is None:
@@ -237,13 +232,3 @@ def _sliced(indices: np.ndarray) -> Any:
     first, last = int(indices[0]), int(indices[-1])
     is_range = last - first == len(indices) - 1 and (np.diff(indices) == 1).all()
     return slice(first, last + 1) if is_range else indices
-
-
-def _fitted(values: np.ndarray, own: tuple[int, ...], fill: float) -> np.ndarray:
-    """Cut or pad the own axes to `own`."""
-    if values.shape[2:] == own:
-        return values
-    fitted = np.full((*values.shape[:2], *own), fill, values.dtype)
-    common: Any = (..., *(slice(min(pair)) for pair in zip(own, values.shape[2:], strict=True)))
-    fitted[common] = values[common]
-    return fitted

@@ -31,18 +31,14 @@ def leftovers(out: Path, catalog: Catalog) -> list[Leftover]:
             size = (out / file).stat().st_size
             rows[chunk[0]] += size
             slots[array.path] += size * (chunk[0] in catalog.rows)
-    found = [
-        Leftover(
-            method.label, "old version of a method" if "@" in method.label else "removed method", rows[row]
-        )
-        for row, method in enumerate(catalog.methods)
-        if row not in catalog.rows
-    ]
-    found += [
-        Leftover(output.variable, "old or removed metric", slots[arrays.values[slot].path])
-        for slot, output in enumerate(catalog.outputs)
-        if slot not in catalog.slots
-    ]
+    found = []
+    for row, method in enumerate(catalog.methods):
+        if row not in catalog.rows:
+            kind = "old version of a method" if "@" in method.label else "removed method"
+            found.append(Leftover(method.label, kind, rows[row]))
+    for slot, output in enumerate(catalog.outputs):
+        if slot not in catalog.slots:
+            found.append(Leftover(output.variable, "old or removed metric", slots[arrays.values[slot].path]))
     if (out / ESTIMATES).is_file():
         found.append(Leftover(ESTIMATES, "stored estimates", (out / ESTIMATES).stat().st_size))
     return found
@@ -52,17 +48,14 @@ def delete_leftovers(out: Path) -> None:
     with locked(out) as confirm_lock:
         _, catalog, info = find(out)
         discard_damage(out, catalog)
-        writer = Writer(
-            out, copy.deepcopy(catalog), catalog, info.to_json(), Scrubber([Path.cwd()]), confirm_lock
-        )
+        scrub = Scrubber([Path.cwd()])
+        writer = Writer(out, copy.deepcopy(catalog), catalog, info.to_json(), scrub, confirm_lock)
         with writer.writing():
             (out / ESTIMATES).unlink(missing_ok=True)
             new = copy.deepcopy(writer.catalog)
             gone = [method for row, method in enumerate(new.methods) if row not in new.rows]
-            new.methods, new.outputs = (
-                [new.methods[row] for row in new.rows],
-                [new.outputs[slot] for slot in new.slots],
-            )
+            new.methods = [new.methods[row] for row in new.rows]
+            new.outputs = [new.outputs[slot] for slot in new.slots]
             new.rows, new.slots, new.slot_chunk = list(range(len(new.rows))), list(range(len(new.slots))), 1
             for method in new.methods:
                 method.unkept = "`clean` has deleted them"

@@ -50,41 +50,32 @@ class _Stored(BackendArray):
         for index, row in enumerate(rows.tolist()):
             array.read(row, positions.ravel(), start, stop, into=values[index])
         values = values.reshape(len(rows), *positions.shape, *values.shape[2:])
-        if (
-            selection.planned is not None
-            and (planned := selection.planned[tuple(spans[:cut])]).min(initial=stop) < stop
-        ):
-            values[np.arange(start, stop) >= planned[..., None]] = array.fill
+        if selection.planned is not None:
+            planned = selection.planned[tuple(spans[:cut])]
+            if planned.min(initial=stop) < stop:
+                values[np.arange(start, stop) >= planned[..., None]] = array.fill
         rest = [slice(None)] * cut + [slice(None, None, step), *spans[cut + 1 :]]
-        return values[tuple(rest)].squeeze(
-            tuple(i for i, part in enumerate(key) if not isinstance(part, slice))
-        )
+        dropped = tuple(axis for axis, part in enumerate(key) if not isinstance(part, slice))
+        return values[tuple(rest)].squeeze(dropped)
 
 
 def assemble(
     folder: Path, catalog: Catalog, info: StudyInfo, *, latest: bool, also: Collection[str], estimates: bool
 ) -> xr.Dataset:
-    labels = coordinates(catalog)
-    grid = {name: labels[name][catalog.axes[name].chosen] for name in catalog.axis_order}
-    if latest:
-        grid = {
-            name: coordinate([catalog.axes[name].labels[i] for i in catalog.axes[name].chosen])
-            for name in grid
-        }
+    """The whole store, or the `latest` study with the old methods that `also` names. Cells are read when used."""
+    labels, grid = coordinates(catalog), {}
+    for name in catalog.axis_order:
+        axis = catalog.axes[name]
+        grid[name] = (
+            coordinate([axis.labels[i] for i in axis.chosen]) if latest else labels[name][axis.chosen]
+        )
     cells = {"estimator": labels["estimator"][catalog.rows], **grid}
     planned = None
     if catalog.planned is not None:
         planned = np.broadcast_to(catalog.planned, (len(catalog.rows), len(catalog.positions())))
         planned = planned.reshape(-1, *catalog.sizes.values())
     if latest:
-        old = [
-            row
-            for row, method in enumerate(catalog.methods)
-            if method.label in also and row not in catalog.rows
-        ]
-        ends = None if planned is None else np.concatenate([planned, *[planned.max(axis=0)[None]] * len(old)])
-        positions = catalog.positions().reshape(tuple(catalog.sizes.values()))
-        selection = _Selection(np.array(catalog.rows + old), positions, catalog.realizations, ends)
+        selection = _latest_selection(catalog, also, planned)
         coords: dict[str, Any] = {"estimator": labels["estimator"][selection.rows], **grid}
     else:
         positions = np.arange(np.prod(catalog.shape, dtype=int)).reshape(catalog.shape)
@@ -104,11 +95,8 @@ def assemble(
             extra = attributes_of(catalog, name)
             variables[name] = xr.Variable([*dims, *own], stored, extra, {"preferred_chunks": chunks})
     if estimates:
-        prefix = (
-            "stored_estimate"
-            if any(name.startswith("estimate") for name in (*variables, *coords))
-            else "estimate"
-        )
+        is_taken = any(name.startswith("estimate") for name in (*variables, *coords))
+        prefix = "stored_estimate" if is_taken else "estimate"
         variables |= _estimates(folder, catalog, selection, dims, prefix)
     results = xr.Dataset(variables, coords)
     extras = dict(_extras(folder, catalog, info, cells, labels))
@@ -119,6 +107,15 @@ def assemble(
     return results.assign(extras)
 
 
+def _latest_selection(catalog: Catalog, also: Collection[str], planned: np.ndarray | None) -> _Selection:
+    named = [row for row, method in enumerate(catalog.methods) if method.label in also]
+    old = [row for row in named if row not in catalog.rows]
+    if planned is not None:  # an old method reaches as far as any current one
+        planned = np.concatenate([planned, np.repeat(planned.max(axis=0)[None], len(old), axis=0)])
+    positions = catalog.positions().reshape(tuple(catalog.sizes.values()))
+    return _Selection(np.array(catalog.rows + old), positions, catalog.realizations, planned)
+
+
 def _extras(
     folder: Path, catalog: Catalog, info: StudyInfo, cells: dict[str, Any], labels: dict[str, np.ndarray]
 ) -> Iterator[tuple[str, xr.DataArray]]:
@@ -126,20 +123,16 @@ def _extras(
     labels = dict(labels)
     for name, metric in info.metrics.items():
         if metric.aggregate == "function" and (stored := records.read_replicates(folder, catalog, name)):
-            own = {dim: coordinate(values) for dim, values in stored[1]["coords"].items()}
-            coords = {"replicate": np.arange(len(stored[0])), **cells, **own}
+            replicates, about = stored
+            own = {dim: coordinate(values) for dim, values in about["coords"].items()}
+            coords = {"replicate": np.arange(len(replicates)), **cells, **own}
             labels |= own
-            yield (
-                f"{name}_replicates",
-                xr.DataArray(stored[0], coords, list(coords), attrs=stored[1]["attrs"]),
-            )
+            yield f"{name}_replicates", xr.DataArray(replicates, coords, list(coords), attrs=about["attrs"])
     grid = {name: cells[name] for name in catalog.axis_order}
     for name, reference in catalog.references.items():
         if all(dim in labels for dim in reference["dims"]):  # an aggregate's axes come with its replicates
-            yield (
-                name,
-                _curve(np.array(reference["values"]), grid, {dim: labels[dim] for dim in reference["dims"]}),
-            )
+            own = {dim: labels[dim] for dim in reference["dims"]}
+            yield name, _curve(np.array(reference["values"]), grid, own)
 
 
 def _curve(values: np.ndarray, grid: dict[str, np.ndarray], own: dict[str, np.ndarray]) -> xr.DataArray:
@@ -157,12 +150,10 @@ def _estimates(
     """One variable for each numeric part of the estimates, with NaN where one is absent or shorter."""
     parts: dict[str, dict[int, list[Any]]] = defaultdict(lambda: defaultdict(list))
     for index, row in enumerate(selection.rows.tolist()):
-        points = defaultdict(list)
-        for point, key in enumerate(catalog.keys(catalog.methods[row])[selection.positions.ravel()].tolist()):
+        method, points = catalog.methods[row], defaultdict(list)
+        for point, key in enumerate(catalog.keys(method)[selection.positions.ravel()].tolist()):
             points[key].append(point)
-        for key, realization, stored in Estimates(folder).read(
-            catalog.methods[row], points, 0, selection.realizations
-        ):
+        for key, realization, stored in Estimates(folder).read(method, points, 0, selection.realizations):
             for name, array in _numeric_parts(prefix, unpack(stored.content)):
                 parts[name][array.ndim].append(((index, points[key], realization), array))
     variables = {}
@@ -172,9 +163,8 @@ def _estimates(
             own = [max(sizes) for sizes in zip(*{array.shape for _, array in entries}, strict=True)]
             shape = (len(selection.rows), selection.positions.size, selection.realizations, *own)
             is_whole = sum(len(cell[1]) * array.size for cell, array in entries) == np.prod(shape)
-            dtype = np.result_type(
-                *{array.dtype for _, array in entries}, *([] if is_whole else [np.float32])
-            )
+            dtype = np.result_type(*{array.dtype for _, array in entries})
+            dtype = dtype if is_whole else np.promote_types(dtype, np.float32)
             values = np.full(shape, 0 if is_whole else np.nan, dtype)
             for cell, array in entries:
                 values[(*cell, *map(slice, array.shape))] = array

@@ -34,22 +34,18 @@ def pack(estimate: Any) -> bytes:
             return ["dict", *([outline(key), outline(item)] for key, item in value.items())]
         if kind in (float, complex, np.ndarray) or isinstance(value, np.generic):
             if kind is np.ndarray and not value.flags.writeable and not value.flags.forc:
-                raise TypeError(
-                    "a read-only view"
-                )  # a metric gets its strides, which can decide the last bit
+                # A metric gets its strides, which can decide the last bit.
+                raise TypeError("a read-only view")
             array = np.array(value, order="K")
             if array.dtype.kind in "biufcUSmM":
                 order = sorted(range(array.ndim), key=lambda axis: -abs(array.strides[axis]))
                 buffers.append(array.transpose(order).tobytes())
-                form = (
-                    "array" if kind is np.ndarray else "scalar" if isinstance(value, np.generic) else "number"
-                )
+                form = {np.ndarray: "array", float: "number", complex: "number"}.get(kind, "scalar")
                 return [form, array.dtype.str, [array.shape[axis] for axis in order], order]
         raise TypeError(f"arrays of {value.dtype}" if kind is np.ndarray else kind.__name__)
 
-    return with_checksum(
-        b"".join([json.dumps(outline(estimate), separators=(",", ":")).encode(), b"\n", *buffers])
-    )
+    header = json.dumps(outline(estimate), separators=(",", ":")).encode()
+    return with_checksum(b"".join([header, b"\n", *buffers]))
 
 
 def unpack(content: bytes) -> Any:

@@ -104,27 +104,27 @@ class Match:
 def find_matches(source: Source, identities: Identities) -> Iterator[Match]:
     """A random stream goes by its function's name, so a function that uses one matches only under that name."""
     catalog = source.catalog
-    rows, slots = (
-        [catalog.keys(record) for record in records] for records in (catalog.methods, catalog.outputs)
-    )
+    row_keys = [catalog.keys(record) for record in catalog.methods]
+    slot_keys = [catalog.keys(record) for record in catalog.outputs]
+    scores = [
+        (output, function.keys, slot)
+        for output, (name, function) in enumerate(identities.outputs.items())
+        for slot, record in enumerate(catalog.outputs)
+        if (record.name == name or not record.draws_by_name) and np.isin(function.keys, slot_keys[slot]).any()
+    ]
     for method, name in enumerate(identities.methods):
         keys = identities.estimate_keys(name)
         for row, record in enumerate(catalog.methods):
             if record.draws_by_name and record.name != name:
                 continue
-            match = Match(source, method, row, _look_up(keys, rows[row], rows[row] > 0))
+            match = Match(source, method, row, _look_up(keys, row_keys[row], row_keys[row] > 0))
             if match.positions.max() < 0 or not match.extent:
                 continue
-            for output, (metric, function) in enumerate(identities.outputs.items()):
-                for slot, stored in enumerate(catalog.outputs):
-                    if (stored.name == metric or not stored.draws_by_name) and np.isin(
-                        function.keys, slots[slot]
-                    ).any():
-                        done = source.done(row, slot)[0] * ((rows[row] > 0) & (slots[slot] > 0))
-                        match.links.append(
-                            Link(output, slot, _look_up(keys + function.keys, rows[row] + slots[slot], done))
-                        )
-            match.links = [link for link in match.links if link.positions.max() >= 0]
+            for output, output_keys, slot in scores:
+                done = source.done(row, slot)[0] * ((row_keys[row] > 0) & (slot_keys[slot] > 0))
+                positions = _look_up(keys + output_keys, row_keys[row] + slot_keys[slot], done)
+                if positions.max() >= 0:
+                    match.links.append(Link(output, slot, positions))
             yield match
 
 

@@ -18,9 +18,9 @@ from rbench.store.view import Status, is_failure
 
 @dataclass(frozen=True)
 class Tally:
-    counts: (
-        np.ndarray
-    )  # (method, status). A cell that lacks a metric counts as not run; a copy does not count.
+    """A cell that lacks a metric counts as not run. A copy along an axis that its method ignores does not count."""
+
+    counts: np.ndarray  # (method, status)
     to_do: np.ndarray  # (method, point)
     succeeded: np.ndarray  # (method, point): in any realization
     first: np.ndarray  # (method, point): the first realization to do, or -1
@@ -48,9 +48,8 @@ class Progress:
         method, point = np.nonzero(self.alike == np.arange(self.shape[1]))
         order = np.lexsort((point, calls[method, point], method, draws[point]))
         everything = np.ones((len(catalog.slots), len(order), 1), bool)
-        self.all = Cells(
-            method[order], point[order], draws[point[order]], 0, catalog.realizations, everything
-        )
+        method, point = method[order], point[order]
+        self.all = Cells(method, point, draws[point], 0, catalog.realizations, everything)
 
     def missing(self, start: int, stop: int, allowed: np.ndarray) -> Iterator[tuple[Cells, bool]]:
         """Yield the cells to do, in the order of their realizations. `allowed` is (method, point).
@@ -71,9 +70,8 @@ class Progress:
 
     def tally(self, allowed: np.ndarray | None = None) -> Tally:
         cells, catalog = self.all, self._catalog
-        planned = np.broadcast_to(catalog.planned or catalog.realizations, self.shape)[
-            cells.methods, cells.points
-        ]
+        planned = np.broadcast_to(catalog.planned or catalog.realizations, self.shape)
+        planned = planned[cells.methods, cells.points]
         counts = np.zeros((len(Status), len(planned)), np.int64)
         to_do, first = np.zeros(len(planned), np.int64), np.full(len(planned), -1)
         for part, outcomes in self._parts(cells.window(0, int(planned.max()))):
@@ -94,10 +92,16 @@ class Progress:
                 open_count, offset = np.count_nonzero(open_cells, axis=1), open_cells.argmax(axis=1)
             first = np.where((first < 0) & (open_count > 0), part.start + offset, first)
             to_do += open_count
-        table = np.zeros((len(Status) + 2, *self.shape), np.int64)
-        table[:, cells.methods, cells.points] = [*counts, to_do, first + 1]
-        table[-2:] *= True if allowed is None else allowed
-        return Tally(table[:-2].sum(axis=2).T, table[-2], table[Status.OK] > 0, table[-1] - 1)
+        counts, to_do, first = self._tabled(counts, 0), self._tabled(to_do, 0), self._tabled(first, -1)
+        if allowed is not None:
+            to_do[~allowed], first[~allowed] = 0, -1
+        return Tally(counts.sum(axis=2).T, to_do, counts[Status.OK] > 0, first)
+
+    def _tabled(self, values: np.ndarray, fill: int) -> np.ndarray:
+        """Turn a last axis over the series into two, over the methods and the points."""
+        table = np.full((*values.shape[:-1], *self.shape), fill, np.int64)
+        table[..., self.all.methods, self.all.points] = values
+        return table
 
     def _open(self, outcomes: np.ndarray) -> np.ndarray:
         return (outcomes == 0) | is_failure(outcomes) if self._retry else outcomes == 0

@@ -1,6 +1,7 @@
 """Copy the cells that another row has, in this folder or another, with all that belongs to them."""
 
 import itertools
+import math
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -23,16 +24,13 @@ def make_room_for(catalog: Catalog, match: Match) -> None:
     for link in match.links:
         output, stored = catalog.outputs[catalog.slots[link.output]], source.outputs[link.slot]
         pairs.append((output, stored))
+        labels = catalog.own_labels
         for dim in stored.labelled:
-            catalog.own_labels[dim] = list(
-                dict.fromkeys([*catalog.own_labels.get(dim, []), *source.own_labels[dim]])
-            )
+            labels[dim] = list(dict.fromkeys([*labels.get(dim, []), *source.own_labels[dim]]))
         output.labelled = sorted({*output.labelled, *stored.labelled})
         if stored.shape is not None:
             sizes = zip(stored.coords, stored.shape, strict=True)
-            output.fit(
-                tuple(len(catalog.own_labels[dim]) if dim in stored.labelled else size for dim, size in sizes)
-            )
+            output.fit(tuple(len(labels[dim]) if dim in stored.labelled else size for dim, size in sizes))
     for version, other in pairs:
         version.reads = other.reads | version.reads
         version.environments = sorted({*version.environments, *other.environments})
@@ -96,15 +94,11 @@ def _copy_cells(writer: Writer, match: Match, link: Link) -> None:
     row, slot, positions = catalog.rows[match.method], catalog.slots[link.output], catalog.positions()
     stop = min(match.extent, catalog.realizations, catalog.outputs[slot].count or catalog.realizations)
     linked = np.flatnonzero(link.positions >= 0)
-    types = np.array(
-        [catalog.cpu_types.index(name) for name in match.source.catalog.cpu_types] or [0], np.uint8
-    )
+    cpu_types = [catalog.cpu_types.index(name) for name in match.source.catalog.cpu_types]
     marks, values = arrays.outcomes[slot], arrays.values[slot]
     for _, group, _ in arrays.tiling.groups(positions[linked]):
         points, series = linked[group], np.arange(len(group))
-        for start, end in arrays.windows(
-            0, stop, len(points) * np.prod(values.own, dtype=int), values.length
-        ):
+        for start, end in arrays.windows(0, stop, len(points) * math.prod(values.own), values.length):
             with suppress(Damaged):  # those cells are computed instead
                 outcomes = match.offered(link, points, start, end)
                 if not (mask := (outcomes > 0) & (marks.read(row, positions[points], start, end) == 0)).any():
@@ -115,7 +109,7 @@ def _copy_cells(writer: Writer, match: Match, link: Link) -> None:
                     parts.append((values, match.values(link, points, start, end, catalog.own_labels)))
                 if arrays.cpu_type:
                     indices = source.cpu_type.read(*there) if source.cpu_type else np.zeros_like(outcomes)
-                    parts.append((arrays.cpu_type, types[indices]))
+                    parts.append((arrays.cpu_type, np.array(cpu_types or [0], np.uint8)[indices]))
                 for array, part in parts:
                     array.stage(row, positions[points], start, part, None if mask.all() else mask, series)
                 arrays.save()

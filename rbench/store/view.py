@@ -45,9 +45,7 @@ class MethodInfo:
 
 @dataclass(frozen=True, kw_only=True)
 class MetricInfo:
-    aggregate: AggregateName | Literal["function"] = (
-        "mean"  # a function has the variable `<metric>_replicates`
-    )
+    aggregate: AggregateName | Literal["function"] = "mean"  # a function has `<metric>_replicates`
     better: Direction | Literal["near"] = "lower"
     target: float | None = None  # the best value, for "near"
     target_axis: str | None = None  # or the grid axis whose values are the targets

@@ -169,12 +169,8 @@ class Writer:
         for result in (result for result in results if entries(result)):
             methods, points = result.cells.methods.tolist(), result.cells.points.tolist()
             for (series, offset), entry in entries(result).items():
-                yield (
-                    versions[methods[series]],
-                    keys(methods[series])[points[series]],
-                    result.cells.start + offset,
-                    entry,
-                )
+                method = methods[series]
+                yield versions[method], keys(method)[points[series]], result.cells.start + offset, entry
 
     @contextmanager
     def writing(self) -> Iterator[None]:

@@ -193,6 +193,18 @@ def test_pooling_is_found_behind_a_plain_problem_and_a_measured_time_is_not_take
     assert (run({"mine": lambda x: np.full(len(x), time.perf_counter())}).status == 1).all()
 
 
+def test_pooling_is_found_at_a_middle_grid_point(project):
+    study = rbench.Study(
+        lambda rng, block: (rng.normal(size=(block, 5)), np.zeros(block)),
+        methods={"mine": lambda x, mode: x[:, 0] - (x.mean() if mode == "pooled" else 0)},
+        metrics={"error": lambda estimate, truth: estimate - truth},
+        grid={"mode": ["first", "pooled", "last"]},
+        vectorized=True,
+    )
+    with pytest.raises(rbench.InputError, match=r"mode=pooled.*depends on the others"):
+        rbench.run(study, out=project.out, cluster="serial", report=False)
+
+
 def test_a_block_that_fills_the_memory_is_stopped_in_the_trial(run, monkeypatch):
     import time
 

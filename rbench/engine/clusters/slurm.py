@@ -69,9 +69,8 @@ class Slurm(Nodes):
                     )
                 reasons[reason] += 1
         why = ", ".join(reason for reason in reasons if reason != "None")
-        self._waiting_words = (
-            f"{reasons.total()} in the SLURM queue{f' ({why})' if why else ''}" if reasons else ""
-        )
+        queued = f"{reasons.total()} in the SLURM queue" + (f" ({why})" if why else "")
+        self._waiting_words = queued if reasons else ""
         return len(self._jobs) - reasons.total()
 
     def _top_up(self, usable_cores: int) -> None:
