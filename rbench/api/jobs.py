@@ -8,8 +8,8 @@ from typing import Any
 
 from rbench import report
 from rbench.api.finishing import check_declarations
-from rbench.api.running import run_study
-from rbench.engine.clusters import make_cluster
+from rbench.api.running import Outcome, run_study
+from rbench.engine.clusters import Cluster, make_cluster
 from rbench.engine.display import Display
 from rbench.errors import InputError, RunError
 from rbench.study import checks
@@ -23,12 +23,14 @@ from rbench.study.published import find_published
 from rbench.study.tuned import untuned
 from rbench.study.yaml_files import read_yaml
 
+type Frozen = tuple[Bundle, Options]
+
 
 @dataclass(frozen=True)
 class Job:
     """Studies with their code as it was when the job was made."""
 
-    studies: dict[str, tuple[Bundle, Options] | str]  # a study that cannot be loaded is its error message
+    studies: dict[str, Frozen | str]  # a study that cannot be loaded is its error message
     cluster: ClusterSettings
     index: Path | None  # None for a single study
 
@@ -46,18 +48,16 @@ def read_job(file: str, overrides: Sequence[str], display: Display, *, cluster: 
     common = [*map(str, checks.listed(content.get("overrides") or [])), *overrides]
     root = next((word.partition("=")[2] for word in reversed(common) if word.startswith("out=")), None)
     common = [word for word in common if not word.startswith("out=")]
-    studies: dict[str, tuple[Bundle, Options] | str] = {}
+    studies: dict[str, Frozen | str] = {}
     settings = None
     for line in checks.listed(content.get("studies") or []):
         words = _words(path, line)
         name = stem = Path(words[0].removeprefix("+exp=")).stem
         while name in studies:
             name = f"{stem}-{len(studies) + 1}" if name == stem else f"{name}_"
+        out = [f"out={Path(root, name)}"] if root else []
         try:
-            with load_study([*words, *common, *([f"out={Path(root, name)}"] if root else [])], cluster) as (
-                study,
-                options,
-            ):
+            with load_study([*words, *common, *out], cluster) as (study, options):
                 studies[name], settings = _frozen(study, options), settings or options.cluster
         except InputError as error:
             studies[name] = str(error)
@@ -96,7 +96,7 @@ def _words(job: Path, line: Any) -> list[str]:
     return words if "=" in words[0] else [f"+exp={words[0]}", *words[1:]]
 
 
-def _frozen(study: Study, options: Options) -> tuple[Bundle, Options]:
+def _frozen(study: Study, options: Options) -> Frozen:
     bound = bind(study)
     check_declarations(bind(untuned(bound.study)) if study.tune else bound, options)
     return freeze(bound), options
@@ -108,15 +108,11 @@ def run_job(job: Job, display: Display) -> int:
     with make_cluster(job.cluster) as cluster:
         for name, frozen in job.studies.items():
             display.console.rule(name)
-            written, problem, stopped_by = None, frozen if isinstance(frozen, str) else None, None
+            written, stopped_by = None, None
             try:
-                if not isinstance(frozen, str):
-                    with frozen[0].opened() as study:
-                        outcome = run_study(
-                            study, frozen[1], cluster, display, last=len(entries) + 1 == len(job.studies)
-                        )
-                    written, stopped_by = outcome.report, outcome.stopped_by
-                    problem = str(stopped_by or "") or outcome.shortfall or None
+                outcome = _run_frozen(frozen, cluster, display, last=len(entries) + 1 == len(job.studies))
+                written, stopped_by = outcome.report, outcome.stopped_by
+                problem = str(stopped_by or "") or outcome.shortfall or None
             except (InputError, RunError) as error:
                 problem = str(error)
             if problem and (written is None or isinstance(stopped_by, RunError)):
@@ -136,3 +132,11 @@ def run_job(job: Job, display: Display) -> int:
     if failed:
         display.note(f"Not complete: {', '.join(failed)}.", "red")
     return 1 if failed else 0
+
+
+def _run_frozen(frozen: Frozen | str, cluster: Cluster, display: Display, *, last: bool) -> Outcome:
+    if isinstance(frozen, str):
+        raise InputError(frozen)
+    bundle, options = frozen
+    with bundle.opened() as study:
+        return run_study(study, options, cluster, display, last=last)

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -186,7 +186,7 @@ def run_study(
         rule = stopping_rule(bound, options)
         if not callable(report):
             import_meanwhile(prepared.token, REPORT_MODULES if report else DATASET_MODULES)
-        with begin(prepared, cluster, display, rule, list(map(asdict, choices))) as execution:
+        with begin(prepared, cluster, display, rule, choices) as execution:
             try:
                 execution.compute(rule)
             except (KeyboardInterrupt, RunError) as error:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,8 +14,9 @@ from rbench.engine.folders import likely_folder
 from rbench.engine.preparation import catalogs_in, prepare
 from rbench.store.arrays import RESULTS
 from rbench.store.reading import TUNING, open_results
+from rbench.store.view import Choice
 from rbench.study import checks
-from rbench.study.grid import Grid, Label, coordinate
+from rbench.study.grid import Grid, coordinate
 from rbench.study.model import Study
 from rbench.study.options import Options
 from rbench.study.tuned import Tuning, tuning_of
@@ -27,15 +28,6 @@ _SHARED_SAMPLES = (
     "The tuning splits are of the same data set as the scored ones, so the tuned methods may look somewhat better "
     "than they would on new data."
 )
-
-
-@dataclass(frozen=True)
-class Choice:
-    estimator: str
-    axis: str
-    value: Label
-    at: dict[str, Label]  # the grid point, as far as the choice depends on it
-    edge: bool  # it is the least or the largest value, so a better one may lie beyond
 
 
 def tune(study: Study, options: Options, run: Callable[[Study, Options], Path]) -> tuple[Study, list[Choice]]:

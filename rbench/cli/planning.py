@@ -42,10 +42,8 @@ def _show_plan(study: Study, options: Options, display: Display) -> Path:
         numbers = (Column(name, justify="right") for name in ("cells stored", "cells left", "CPU time"))
         table = Table(Column("method", overflow="fold"), *numbers, box=None)
         rows = [*zip(prepared.bound.methods, cost.stored, cost.left, cost.cpu_seconds, strict=True)]
-        for name, stored, left, seconds in [
-            *rows,
-            ("all", cost.stored.sum(), cost.left.sum(), cost.cpu_seconds.sum()),
-        ]:
+        rows.append(("all", cost.stored.sum(), cost.left.sum(), cost.cpu_seconds.sum()))
+        for name, stored, left, seconds in rows:
             table.add_row(name, f"{stored:,}", f"{left:,}", _duration(seconds))
         display.console.print(table)
         needed = cost.value_bytes + cost.estimate_bytes

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -33,7 +32,7 @@ from rbench.store.privacy import Scrubber
 from rbench.store.progress import Progress
 from rbench.store.repair import discard_damage
 from rbench.store.reuse import take
-from rbench.store.view import Status
+from rbench.store.view import Choice, Status
 from rbench.store.writer import Writer
 
 TRYING = "Trying each method once; the first time, this also compiles."
@@ -54,7 +53,7 @@ def begin(
     cluster: Cluster,
     display: Display,
     rule: StoppingRule | None,
-    tuning: list[dict[str, Any]],
+    tuning: list[Choice],
 ) -> Iterator[Execution]:
     """Lock the folder, check it, run the trial and commit the layout. A new folder is made only after the trial."""
     with ExitStack() as exits:

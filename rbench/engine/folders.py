@@ -45,11 +45,8 @@ def open_folder(
                 own.reasons[:0] = notes
                 return folder, stored, own
     bound = prepared.bound
-    own = Continuation(
-        empty_catalog(prepared.identities.problem, bound),
-        [None] * len(bound.methods),
-        [None] * len(bound.outputs),
-    )
+    catalog = empty_catalog(prepared.identities.problem, bound)
+    own = Continuation(catalog, rows=[None] * len(bound.methods), slots=[None] * len(bound.outputs))
     own.catalog.choose_grid(bound)
     if not out and (latest := next(iter(differences or prepared.neighbours), None)):
         why = differences.get(latest) or _difference(prepared, latest, prepared.neighbours[latest])
@@ -81,9 +78,8 @@ def _new_folder(prepared: Prepared) -> Path:
     """The same problem gets a further folder if its data have changed."""
     stem = prepared.identities.problem.identity.id[:12]
     names = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
-    folder = prepared.storage / next(
-        name for name in names if prepared.storage / name not in prepared.neighbours
-    )
+    folders = (prepared.storage / name for name in names)
+    folder = next(folder for folder in folders if folder not in prepared.neighbours)
     if not read_catalog(folder):  # which says why a store that is there cannot be read
         check_unclaimed(folder)
     return folder

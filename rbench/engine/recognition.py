@@ -96,7 +96,7 @@ def is_unrecognized(catalog: Catalog, version: Version) -> bool:
 
 
 def _is_same(
-    prepared: Prepared, folder: Path, evidence: dict[str, Any], function: Identified, version: Version
+    prepared: Prepared, folder: Path, evidence: format1.Evidence, function: Identified, version: Version
 ) -> bool:
     call, old, parts = function.call, version.identity.parts, function.identity.parts
     syntax = evidence["syntax"] if version.identity.id in evidence["bundled"] else []
@@ -222,17 +222,13 @@ def _same_values(prepared: Prepared, catalog: Catalog, axes: list[str]) -> np.nd
     grid, same = prepared.bound.grid, np.ones(tuple(catalog.sizes.values()), bool)
     for number, (name, axis) in enumerate(grid.axes.items()):
         ids, labels = evidence["values"][name], evidence["labels"][name]
-        columns = {
-            key: map_leaves(_whole, prepared.inputs.located(key, axis.columns[key]))
-            for key in sorted(axis.columns)
-        }
-        for index, (stored, row) in enumerate(
-            zip(catalog.axes[name].chosen, zip(*columns.values(), strict=True), strict=True)
-        ):
+        keys = sorted(axis.columns)
+        columns = [map_leaves(_whole, prepared.inputs.located(key, axis.columns[key])) for key in keys]
+        rows = zip(*columns, strict=True)
+        for index, (stored, row) in enumerate(zip(catalog.axes[name].chosen, rows, strict=True)):
             if name in axes and stored < len(ids):
-                is_same = ids[stored] == Fingerprint((list(columns), row)).digest and type(
-                    labels[stored]
-                ) is type(axis.labels[index])
+                is_same_type = type(labels[stored]) is type(axis.labels[index])
+                is_same = is_same_type and ids[stored] == Fingerprint((keys, row)).digest
                 same[(slice(None),) * number + (index,)] &= is_same
     return same.ravel()
 

@@ -7,13 +7,14 @@ import numpy as np
 from rbench.engine.isolation import isolate
 from rbench.engine.values import Scores
 from rbench.errors import InputError, NotApplicable
+from rbench.store.catalog import Curve
 from rbench.store.cells import stack_padded
 from rbench.study.binding import BoundStudy, Output
 from rbench.study.calls import Call
 from rbench.study.grid import Label, representatives
 
 
-def reference_curves(bound: BoundStudy, own_labels: dict[str, list[Label]]) -> dict[str, Any]:
+def reference_curves(bound: BoundStudy, own_labels: dict[str, list[Label]]) -> dict[str, Curve]:
     """Return each reference's values over the grid and, if it gives arrays, its metric's own axes."""
     curves = {}
     for name, (call, metric) in bound.references.items():
@@ -22,10 +23,8 @@ def reference_curves(bound: BoundStudy, own_labels: dict[str, list[Label]]) -> d
         values = [_value(bound, call, point, coords, own_labels) for point in points.tolist()]
         ndim = max(value.ndim for value in values)
         stacked = stack_padded([value.reshape(value.shape or (1,) * ndim) for value in values])[inverse]
-        curves[name] = {
-            "dims": list(coords),
-            "values": stacked.reshape((*bound.grid.sizes.values(), *stacked.shape[1:])).tolist(),
-        }
+        on_grid = stacked.reshape((*bound.grid.sizes.values(), *stacked.shape[1:]))
+        curves[name] = Curve(dims=list(coords), values=on_grid.tolist())
     return curves
 
 

@@ -233,10 +233,9 @@ class Stages:
             self.sheet.fail(error, where, step.place, span.first, failed)
         while watch.warnings:
             kind, (text, warned) = watch.warnings.popitem()
-            self.sheet.warn(
-                kind, text, where, step.place, span.first, rows if -1 in warned else sorted(warned)
-            )
-            answer.warned = {*answer.warned, *(rows if -1 in warned else warned)}
+            warned_rows = rows if -1 in warned else sorted(warned)  # -1 stands for a whole block
+            self.sheet.warn(kind, text, where, step.place, span.first, warned_rows)
+            answer.warned = {*answer.warned, *warned_rows}
         return answer
 
     def _witness(self, found: dict[Offsets, Witness], step: Step, span: Span, parts: list[Values]) -> None:

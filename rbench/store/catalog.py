@@ -9,11 +9,12 @@ import json
 import math
 from collections.abc import Collection
 from dataclasses import asdict, dataclass, field
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 
-from rbench.store.view import MethodInfo
+from rbench.store.format1 import Evidence
+from rbench.store.view import Choice, MethodInfo
 from rbench.study.binding import BoundStudy
 from rbench.study.grid import Label, label_key, representatives
 from rbench.study.identity import Identified, Identity
@@ -81,6 +82,13 @@ class OutputRecord(Version):
         self.shape = [max(sizes) for sizes in zip(shape, declared, self.shape or shape, strict=True)]
 
 
+class Curve(TypedDict):
+    """A reference, over the grid and then its metric's own axes `dims`."""
+
+    dims: list[str]
+    values: Any  # nested lists
+
+
 @dataclass
 class Catalog:
     problem: Version
@@ -96,15 +104,15 @@ class Catalog:
     cpu_types: list[str] = field(default_factory=list)
     warned: bool = False
     written: list[str] = field(default_factory=list)  # the files that the study writes, which are no inputs
-    format1: dict[str, Any] | None = None  # what is known of the versions that came from that format
+    format1: Evidence | None = None
     # The latest study:
     axis_order: list[str] = field(default_factory=list)
     rows: list[int] = field(default_factory=list)
     slots: list[int] = field(default_factory=list)
     realizations: int = 0
     planned: list[Any] | None = None  # where a stopping rule ended each method at each grid point
-    references: dict[str, Any] = field(default_factory=dict)  # name: {dims, values}
-    tuning: list[dict[str, Any]] = field(default_factory=list)
+    references: dict[str, Curve] = field(default_factory=dict)
+    tuning: list[Choice] = field(default_factory=list)
     bundle: str = ""  # names its code in the owner's cache
 
     @property
@@ -211,6 +219,7 @@ class Catalog:
         fields["axes"] = {name: AxisRecord(**axis) for name, axis in fields["axes"].items()}
         fields["methods"] = [MethodRecord(**method) for method in fields["methods"]]
         fields["outputs"] = [OutputRecord(**output) for output in fields["outputs"]]
+        fields["tuning"] = [Choice(**choice) for choice in fields.get("tuning", ())]
         return Catalog(**fields)
 
 

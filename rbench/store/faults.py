@@ -109,9 +109,8 @@ def read_records(out: Path) -> Iterator[FaultRecord]:
 def replay_command(out: Path, estimator: str, point: dict[str, Label], realization: int) -> str:
     place = out.relative_to(Path.cwd()) if out.is_relative_to(Path.cwd()) else out
     cell = {"estimator": estimator, **point, "realization": realization}
-    return shlex.join(
-        ["python", "-m", "rbench", "replay", str(place), *(f"{k}={label_text(v)}" for k, v in cell.items())]
-    )
+    words = [f"{name}={label_text(label)}" for name, label in cell.items()]
+    return shlex.join(["python", "-m", "rbench", "replay", str(place), *words])
 
 
 def read_faults(out: Path, catalog: Catalog, *, private: bool = False) -> list[FaultSummary]:

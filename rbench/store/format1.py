@@ -4,11 +4,22 @@ import itertools
 import pickletools
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NotRequired, TypedDict
 
 import numpy as np
 
 BUNDLE = "replay.pickle"  # the study's code, which format 2 keeps out of the folder
+
+
+class Evidence(TypedDict):
+    """What is known of the versions that came from format 1, by which a study can recognize them."""
+
+    values: dict[str, list[str]]  # by axis: a digest of what each label stood for
+    labels: dict[str, list[Any]]
+    serials: int  # those below this are of format 1
+    bundled: list[str]  # the identities whose code the bundle has
+    syntax: NotRequired[list[dict[str, str]]]  # for each module of the bundle, digests of its definitions
+    reads: NotRequired[dict[str, dict[str, str]]]  # by identity: each file that it opened, with its hash
 
 
 def upgraded(old: dict[str, Any]) -> dict[str, Any]:
@@ -16,18 +27,16 @@ def upgraded(old: dict[str, Any]) -> dict[str, Any]:
     for records in (old["methods"], old["outputs"]):
         for serial, record in enumerate(records):
             record |= {"serial": serial, "tag": record["identity"]["id"][:8]}
-    evidence = {
-        "values": {name: axis.pop("ids") for name, axis in old["axes"].items()},
-        "labels": {name: axis["labels"][:] for name, axis in old["axes"].items()},
-        "serials": max(len(old["methods"]), len(old["outputs"])),
-        # The code in the bundle is that of these versions.
-        "bundled": [old["identity"]["id"], *(old["methods"][row]["identity"]["id"] for row in old["rows"])]
-        + [old["outputs"][slot]["identity"]["id"] for slot in old["slots"]],
-        "reads": {
-            name: {path: content for content, path in files.values()}
-            for name, files in old.pop("reads").items()
-        },
-    }
+    methods = [old["methods"][row] for row in old["rows"]]
+    outputs = [old["outputs"][slot] for slot in old["slots"]]
+    opened = old.pop("reads")
+    evidence = Evidence(
+        values={name: axis.pop("ids") for name, axis in old["axes"].items()},
+        labels={name: axis["labels"][:] for name, axis in old["axes"].items()},
+        serials=max(len(old["methods"]), len(old["outputs"])),
+        bundled=[record["identity"]["id"] for record in (old, *methods, *outputs)],
+        reads={name: {path: content for content, path in opened[name].values()} for name in opened},
+    )
     problem = {"name": "problem", "identity": old.pop("identity"), "axes": old.pop("problem_axes")}
     return old | {"problem": problem, "serials": evidence["serials"], "slot_chunk": 4, "format1": evidence}
 
@@ -50,7 +59,8 @@ def bundled_sources(out: Path) -> dict[str, str]:
                 memo.append(latest)
             elif opcode.name != "FRAME":
                 latest = memo[argument] if opcode.name.endswith("BINGET") else argument  # type: ignore[index]
-                texts += [latest] * isinstance(latest, str)
+                if isinstance(latest, str):
+                    texts.append(latest)
     # A module is the tuple of its text and its file.
     return {
         file: text for text, file in itertools.pairwise(texts) if file.endswith(".py") and "\n" not in file

@@ -59,7 +59,8 @@ def read_root(out: Path) -> tuple[Catalog, str] | None:
 
 
 def read_catalog(out: Path) -> Catalog | None:
-    return (read_root(out) or [None])[0]
+    root = read_root(out)
+    return root[0] if root else None
 
 
 def coordinates(catalog: Catalog) -> dict[str, np.ndarray]:

@@ -45,11 +45,8 @@ def locked(out: Path) -> Iterator[Callable[[], None]]:
     with ExitStack() as exits:
         try:
             out.mkdir(parents=True, exist_ok=True)
-            if (
-                _take_system_lock(out, exits)
-                and (owner := lease.owner)
-                and owner.hostname == socket.gethostname()
-            ):
+            has_system_lock, owner = _take_system_lock(out, exits), lease.owner
+            if has_system_lock and owner and owner.hostname == socket.gethostname():
                 lease.force_break()  # were it alive, it would hold the system's lock
             exits.enter_context(lease.acquire(cancel_check=_sign_of_life(Path(lease.lock_file))))
         except Timeout:

@@ -101,6 +101,8 @@ def open_results(
         folder, catalog, StudyInfo.from_json(study), latest=latest, also=also, estimates=estimates
     )
     results.attrs |= {"study": study, "out": str(folder)}
-    results.attrs |= {"cpu_types": catalog.cpu_types} if "cpu_type" in results else {}
-    results.attrs |= {"tuning": json.dumps(catalog.tuning)} if catalog.tuning else {}
+    if "cpu_type" in results:
+        results.attrs["cpu_types"] = catalog.cpu_types
+    if catalog.tuning:
+        results.attrs["tuning"] = json.dumps(list(map(vars, catalog.tuning)))
     return results

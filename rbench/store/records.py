@@ -85,9 +85,8 @@ class Witnesses:
         return {int(realization): witness for realization, witness in found.items()}
 
     def keys(self, version: Version) -> np.ndarray:
-        return np.array(
-            [(int(key, 16) + version.shift) % 2**64 for key in self._all.get(_owner(version), {})], np.uint64
-        )
+        first_keys = (int(key, 16) for key in self._all.get(_owner(version), {}))
+        return np.array([(key + version.shift) % 2**64 for key in first_keys], np.uint64)
 
     def add(self, version: Version, key: int, realization: int, witness: Witness) -> None:
         known = self._all.setdefault(_owner(version), {}).setdefault(f"{version.first_key(key):x}", {})
@@ -137,6 +136,5 @@ def _selection(catalog: Catalog) -> str:
     chosen = [(name, catalog.axes[name].chosen) for name in catalog.axis_order]
     # Format 1 had indices here. Its rows' and slots' serials are those indices.
     rows = [catalog.methods[row].serial for row in catalog.rows]
-    return digest(
-        chosen, rows, [catalog.outputs[slot].serial for slot in catalog.slots], catalog.realizations
-    )
+    slots = [catalog.outputs[slot].serial for slot in catalog.slots]
+    return digest(chosen, rows, slots, catalog.realizations)

@@ -44,9 +44,8 @@ def discard_damage(out: Path, catalog: Catalog) -> list[str]:
 def refresh_status(arrays: Arrays) -> None:
     """Derive `status` and `warned` from the outcomes of the current outputs."""
     for chunk in _outcome_chunks(arrays) | {chunk for chunk, _ in arrays.status.stored().values()}:
-        arrays.summarize(
-            chunk, [arrays.outcomes[slot].merged(chunk) for slot in arrays.slots], if_changed=True
-        )
+        outcomes = [arrays.outcomes[slot].merged(chunk) for slot in arrays.slots]
+        arrays.summarize(chunk, outcomes, if_changed=True)
 
 
 def delete_other_generation(out: Path, catalog: Catalog) -> None:
@@ -67,11 +66,6 @@ def _lost(
     """The files that some of the `done` realizations of `chunk` lack, each with a mask of its realizations."""
     row, tile, index = chunk
     first = index * len(done)
-    absent = [
-        part
-        for part in range(first // array.length, -(-(first + len(done)) // array.length))
-        if (row, tile, part) not in present
-    ]
-    parts = np.arange(first, first + len(done)) // array.length if absent else done
-    wanting = set(np.unique(parts[done]).tolist()).intersection(absent) if absent else set()
-    return [(array.file((row, tile, part)), parts == part) for part in sorted(wanting)]
+    parts = np.arange(first, first + len(done)) // array.length
+    absent = [part for part in range(parts[0], parts[-1] + 1) if (row, tile, part) not in present]
+    return [(array.file((row, tile, part)), parts == part) for part in absent if done[parts == part].any()]

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from rbench.errors import InputError
 from rbench.store.presentation import Presentation
+from rbench.study.grid import Label
 from rbench.study.model import AggregateName, Claim, Direction, Padding
 
 if TYPE_CHECKING:
@@ -54,6 +55,17 @@ class MetricInfo:
     pad: Padding = "nan"  # "last": a short trace, NaN in the store, is read as holding its last value
     finite: bool = True
     timing: bool = False
+
+
+@dataclass(frozen=True)
+class Choice:
+    """The value of an axis that `tune` chose for a method."""
+
+    estimator: str
+    axis: str
+    value: Label
+    at: dict[str, Label]  # the grid point, as far as the choice depends on it
+    edge: bool  # it is the least or the largest value, so a better one may lie beyond
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -87,7 +87,8 @@ class Writer:
             version.identity = replace(version.identity, parts=self.scrub(version.identity.parts))
         for method in catalog.methods:
             method.shown = self.scrub(method.shown)
-        (catalog.format1 or {}).pop("reads", None)
+        if catalog.format1:
+            catalog.format1.pop("reads", None)  # they name the owner's folders
         with self.writing():
             layout.commit(self.out, catalog, self.study, self._committed)
             self._committed, self.arrays = copy.deepcopy(catalog), Arrays(catalog, Folder(self.out))

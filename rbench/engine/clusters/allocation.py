@@ -30,9 +30,7 @@ class Allocation(Nodes):
         cpus = [int(count) for count, repeats in groups for _ in range(int(repeats or 1))]
         nodes = call("scontrol", "show", "hostnames", self._node_list).split()[-len(cpus) :]
         self._cores = {node: min(n, settings.cores or n) for node, n in zip(nodes, cpus, strict=True)}
-        self._steps: dict[
-            str, tuple[str, subprocess.Popen[bytes]]
-        ] = {}  # by node: its worker's name, and srun
+        self._steps: dict[str, tuple[str, subprocess.Popen[bytes]]] = {}  # by node: worker's name, srun
 
     def _node_addresses(self) -> list[str]:
         return node_addresses([f"--nodes={self._node_list}"]) or list(self._cores)
@@ -55,13 +53,8 @@ class Allocation(Nodes):
         lines = worker_commands(self._site, self._driver, name, cores, self._folder)
         command = ["srun", f"--jobid={self._job}", f"--nodelist={node}", "--nodes=1", "--ntasks=1"]
         # --overlap shares the CPUs with the driver, which may be a step itself.
-        command += [
-            f"--cpus-per-task={cores}",
-            "--overlap",
-            "--mpi=none",
-            "--export=ALL",
-            "--job-name=rbench",
-        ]
+        command += [f"--cpus-per-task={cores}", "--overlap"]
+        command += ["--mpi=none", "--export=ALL", "--job-name=rbench"]
         try:
             with self._log(name).open("wb") as log:
                 return subprocess.Popen(

@@ -115,10 +115,8 @@ class Nodes(DaskCluster):
             parent.mkdir(parents=True, exist_ok=True)
             self._folder = Path(tempfile.mkdtemp(prefix="rbench-", dir=parent))  # only its owner can enter
             self._exits.callback(self._remove_folder)
-            for file, text in {
-                "key.pem": security.tls_worker_key,
-                "certificate.pem": security.tls_ca_file,
-            }.items():
+            keys = {"key.pem": security.tls_worker_key, "certificate.pem": security.tls_ca_file}
+            for file, text in keys.items():
                 (self._folder / file).touch(mode=0o600)
                 (self._folder / file).write_text(str(text), encoding="ascii")
         except OSError as error:
