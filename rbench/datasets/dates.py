@@ -68,4 +68,5 @@ def pass_midnight(texts: pd.Series) -> bool:
 
 def _parse(texts: pd.Index, *, day_first: bool) -> pd.DatetimeIndex:
     texts = texts.str.replace(rf"(?i)^({_MONTH})-(\d\d)$", r"1-\1-\2", regex=True)  # 24 in Jan-24 is the year
+    texts = texts.str.replace(r"(?i)-?q([1-4])$", lambda quarter: f"-{3 * int(quarter[1]):02}", regex=True)
     return pd.to_datetime(texts, format="mixed", dayfirst=day_first, errors="coerce", utc=True)

@@ -19,6 +19,7 @@ from rbench.errors import InputError
 
 _SEPARATORS = "\t;|, "  # a tie goes to the first: 1,5;2,5 has two numbers either way
 _SAMPLE_LINES = 60
+_QUOTED_CELL = re.compile(r'(?<![^\n\t;|,])(?:"[^"]*")+(?![^\n\t;|,])')
 # Spreadsheets write #N/A, #DIV/0! and ##### for values, and people # above a column of row numbers.
 _COMMENT = re.compile(r"(?m)^#(?![A-Z]{3}|N/A|###|[,;|]|\t\w+\t).*")
 
@@ -64,7 +65,11 @@ def read_table(path: Path, key: str | None = None) -> Table:
 def _decoded(path: Path) -> str:
     content = read_bytes(path)
     text = content.decode(json.detect_encoding(content), "backslashreplace")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    # The top is searched line by line, so there a row must be one line.
+    if any(line.count('"') % 2 for line in text.split("\n", _SAMPLE_LINES)[:_SAMPLE_LINES]):
+        text = _QUOTED_CELL.sub(lambda cell: cell[0].replace("\n", " "), text)
+    return text
 
 
 def _without_comments(path: Path, text: str) -> str:

@@ -1,8 +1,9 @@
 """Where the data begin in the first rows of a table."""
 
+import math
 import re
 from collections.abc import Callable
-from itertools import pairwise, zip_longest
+from itertools import chain, pairwise, zip_longest
 from statistics import median_high, mode
 from typing import Literal, NamedTuple
 
@@ -71,7 +72,8 @@ def _kinds_above_values(row: Row, usual: list[Kind]) -> set[str]:
 def _reading(row: Row, below: list[Row], has_header: bool) -> Reading:
     """Whether a first row with numbers names the columns, as `site,2019,2020` does and `s1,1,4` does not."""
     corner, numbers = row[0], _numbers(row)
-    names, values = [other[0] for other in below], [cell for other in below for cell in _numbers(other)]
+    names, rows = [other[0] for other in below], [_numbers(other) for other in below]
+    values = list(chain(*rows))
     if len(numbers) < 2 or not values:
         return "data"
     counts_up = all(map(str.isdecimal, numbers)) and _rises(numbers)
@@ -79,8 +81,9 @@ def _reading(row: Row, below: list[Row], has_header: bool) -> Reading:
     if has_header:  # which may have been a wide title
         is_header = are_years and not is_number(corner) and not _most(lambda cell: len(cell) == 4, values)
         return "header" if is_header else "data"
-    # Whole numbers that rise may be data, unless they are years or stand above fractions.
-    if_counting: Reading = "header" if are_years or _most(_FRACTION.search, values) else "ambiguous"
+    # Whole numbers that rise may be data, unless they are unlike the rows below.
+    is_even_alone = _has_even_steps(numbers) and not any(map(_has_even_steps, rows))
+    is_unlike = are_years or is_even_alone or _most(_FRACTION.search, values)
     match kind_of(corner):
         case "number":
             is_from_pandas = len(numbers) > 2 and numbers == [str(count) for count in range(len(numbers))]
@@ -90,15 +93,17 @@ def _reading(row: Row, below: list[Row], has_header: bool) -> Reading:
             is_numbered = counts_up and (numbers[0] in ("0", "1") or names[0] in ("0", "1"))
             if is_numbered or not any(map(is_number, names)):
                 return "header"
-            return if_counting if counts_up else "data"
+            if not counts_up:
+                return "data"
+            return "header" if is_unlike else "ambiguous"
         case "text":
             if _shape(corner) in map(_shape, names):
                 return "data"
             if _HEADINGS.fullmatch(corner) or (counts_up and all(name[:1].isdigit() for name in names)):
                 return "header"
             if counts_up:
-                return if_counting
-    rises_alone = _rises(numbers) and not _most(_rises, [_numbers(other) for other in below])
+                return "header" if is_unlike else "ambiguous"
+    rises_alone = _rises(numbers) and not _most(_rises, rows)
     return "probably data" if rises_alone and len(row) > 2 else "data"
 
 
@@ -106,11 +111,19 @@ def _numbers(row: Row) -> Row:
     return [cell for cell in row if kind_of(cell) == "number"]
 
 
-def _rises(numbers: Row) -> bool:
+def _steps(numbers: Row) -> list[float]:
     try:
-        return all(a < b for a, b in pairwise(float(cell.replace(",", ".")) for cell in numbers))
+        return [b - a for a, b in pairwise(float(cell.replace(",", ".")) for cell in numbers)]
     except ValueError:  # thousands separators
-        return False
+        return [math.nan]
+
+
+def _rises(numbers: Row) -> bool:
+    return all(step > 0 for step in _steps(numbers))
+
+
+def _has_even_steps(numbers: Row) -> bool:
+    return len(numbers) > 2 and _rises(numbers) and len(set(_steps(numbers))) == 1
 
 
 def _most[Item](holds: Callable[[Item], object], items: list[Item]) -> bool:

@@ -3,11 +3,12 @@
 import csv
 import io
 import re
+from itertools import chain
 from pathlib import Path
 from string import ascii_uppercase
 from typing import NamedTuple, Self
 
-from rbench.datasets.reading import import_extra, reading
+from rbench.datasets.reading import import_extra, reading, warn
 from rbench.errors import InputError, did_you_mean
 
 SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
@@ -61,6 +62,10 @@ def sheet_as_csv(path: Path, name: str | None) -> tuple[str, str]:
             f"{path} has no values in the sheet {name}." if is_named else f"{path} has no values."
         )
     ((found, rows),) = sheets.items()
+    for value in chain(*rows):
+        if isinstance(value, str) and re.fullmatch(r"-?[1-9]\d{0,2}\.\d{3}", value.strip()):
+            warn(path, f"the point in text such as {value!r} is taken to mark decimals, and not thousands")
+            break
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows([_cell(value) for value in row] for row in rows)
     return found, text.getvalue()

@@ -18,7 +18,7 @@ from rbench.errors import InputError
 
 # Text that may be a measurement: 70 kg, 5ms, 3/8, <0.5 or an answer. 1A, 5th and 1.png are names.
 _MEASURED = re.compile(r"[-+]?[\d.,]*\d(?P<unit> \D+|(?!th$)[^\d.,]{2,}|[a-z°]|/\d\d?)|[<>≤≥]=? ?[\d.,]+")
-_ANSWER = re.compile(r"(?i)true|false|yes|no")
+_ANSWER = re.compile(r"(?i)true|false|yes|no|t|f")
 
 
 def read_as_array(path: Path, key: str | None) -> np.ndarray | coo_array:
@@ -64,16 +64,17 @@ def _matrix(whole: Table) -> np.ndarray:
 
 
 def _without_names(table: Table, column: int) -> Table:
-    """Leave out the names of the rows. Measurements are names only under a header, if they rise as doses do."""
+    """Leave out the names of the rows. Measurements are names only under a header, and sorted as doses are."""
     texts, rest = table.texts(column), table.without(column)
     if _are_measured(texts.unique().tolist()):
         amounts = pd.to_numeric(texts.str.extract(r"(-?[\d.]+)")[0], errors="coerce").dropna()
-        if not (table.names and texts.is_unique and amounts.is_monotonic_increasing):
+        is_sorted = amounts.is_monotonic_increasing or amounts.is_monotonic_decreasing
+        if not (table.names and texts.is_unique and is_sorted):
             raise InputError(
                 f"{table.path}, line {texts.index[0]}, column {table.name(column)}: {texts.iloc[0]!r} may be a "
                 f"name or a value. If it is a name, say {rest.key()}. If not, write plain numbers."
             )
-    elif texts.str.match(r"[^\W\d]|$").all():  # words
+    elif texts.is_unique and texts.str.match(r"[^\W\d]|$").all():  # words that repeat may be a variable
         return rest
     warn(table.path, f"column {table.name(column)} is left out, as the names of the rows")
     return rest

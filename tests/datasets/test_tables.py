@@ -38,6 +38,8 @@ SAVED = {
     "exponents": PLAIN.replace("1200.5", "1.2005E+03"),
     "row names": "site,a,b,c\nx,1.5,-2,30\ny,4,0.25,6\nz,7,8,1200.5\n",
     "numbered names": "s1,1.5,-2,30\ns2,4,0.25,6\ns3,7,8,1200.5\n",
+    "a name on two lines": 'site,a,b,c\n"x\nand ""w""",1.5,-2,30\ny,4,0.25,6\nz,7,8,1200.5\n',
+    "inches": 'pipe,a,b,c\nwide 5",1.5,-2,30\nthin 2",4,0.25,6\nz,7,8,1200.5\n',
     "namibia": "land,a,b,c\nNA,1.5,-2,30\nZA,4,0.25,6\nBW,7,8,1200.5\n",
 }
 TOLD = {
@@ -57,6 +59,7 @@ TOLD = {
     "total row": SAVED["row names"] + "Total,12.5,6.25,1236.5\n",
     "total and mean": SAVED["row names"] + "Sum,12.5,6.25,1236.5\nMean,4.17,2.08,412.17\n",
     "total column": "a,b,c,Total\n1.5,-2,30,29.5\n4,0.25,6,10.25\n7,8,1200.5,1215.5\n",
+    "groups": "sex,a,b,c\nM,1.5,-2,30\nF,4,0.25,6\nM,7,8,1200.5\n",
     "row in a comment": PLAIN + "#1,2,3\n",
     "empty column": "a,b,c,d\n" + PLAIN.replace("\n", ",\n"),
     "newest first": "day,a,b,c\n2024-03-01,7,8,1200.5\n2024-02-01,4,0.25,6\n2024-01-01,1.5,-2,30\n",
@@ -89,7 +92,8 @@ def test_what_may_be_data_is_left_out_only_with_a_warning(read, way):
     [
         ("dose,1,2\nlow,5,3\nhigh,7,4\n", [[[1, 2], [5, 3], [7, 4]], [[5, 3], [7, 4]]]),
         ("2019,2020\n5,3\n7,4\n", [[[2019, 2020], [5, 3], [7, 4]], [[5, 3], [7, 4]]]),
-        ("kg,a,b\n70 kg,1,2\n65 kg,3,4\n", [[[1, 2], [3, 4]]]),
+        ("kg,a,b\n70 kg,1,2\n65 kg,3,4\n80 kg,5,6\n", [[[1, 2], [3, 4], [5, 6]]]),
+        ("ann,1,2,3\nbob,4,5,6\n", [[[1, 2, 3], [4, 5, 6]], [[4, 5, 6]]]),
         ("x,a,b\nn,1,2\ns,3,4\nTotal,9,9\n", [[[1, 2], [3, 4], [9, 9]], [[1, 2], [3, 4]]]),
     ],
 )
@@ -122,7 +126,7 @@ def test_a_first_row_or_column_of_data_is_kept(read):
 
 
 @pytest.mark.parametrize(
-    "cell", ["NA", "{}+2i", "({}-1j)", "${}", "{} kg", "{}ms", "<0.{}", "TRUE", "{}/8", "1 20{}"]
+    "cell", ["NA", "{}+2i", "({}-1j)", "${}", "{} kg", "{}ms", "<0.{}", "TRUE", "T", "{}/8", "1 20{}"]
 )
 def test_a_first_column_of_other_values_is_not_taken_for_names(read, cell):
     content = "".join(f"{cell.format(row)},{row},5\n" for row in (7, 3, 1))
@@ -166,6 +170,7 @@ def test_dates_whose_order_is_in_doubt_are_refused(read):
         "2010-11 2011-12 2012-13",
         "2024-01-01 2024-01-02 2024-01-01",
         "1mg 2mg 5mg",
+        "5mg 2mg 1mg",
         "3A 2A 1A",
         "6th 5th 4th",
         "3.png 1.png 2.png",
@@ -179,6 +184,16 @@ def test_rows_keep_their_order_under_names_that_look_like_times_or_values(read, 
 def test_numbers_above_fractions_are_a_header(read):
     with pytest.warns(UserWarning, match="line 1 .* is left out"):
         assert read("dose,1,2\nlow,0.5,0.3\nhigh,0.7,0.4\n") == [[0.5, 0.3], [0.7, 0.4]]
+
+
+def test_even_steps_above_uneven_ones_are_a_header(read):
+    with pytest.warns(UserWarning, match="line 1 .* is left out"):
+        assert read("probe,400,450,500\nred,1,5,3\nblue,3,2,1\n") == [[1, 5, 3], [3, 2, 1]]
+
+
+def test_quarters_run_in_order_of_time(read):
+    with warnings.catch_warnings(action="error"):
+        assert read("when,site,count\n2024Q1,a,2\n2023-Q4,a,1\n2024Q4,a,3\n", "count") == [[1], [2], [3]]
 
 
 def test_years_under_a_header_are_data(read):
@@ -197,7 +212,7 @@ def test_workbooks(tmp_path):
         ["Our results"],
         [],
         [None, "site", "a", "b", "c"],
-        *([None, "x, y", *row] for row in MATRIX),
+        *([None, f"x, {row[0]}", *row] for row in MATRIX),
     ]:
         book.active.append(row)
     counts = book.create_sheet("Counts")
@@ -212,6 +227,10 @@ def test_workbooks(tmp_path):
     assert read_array(path, "Counts!count").tolist() == [[1e-30], [2]]
     with pytest.raises(InputError, match="does not reach as far as A1:Z9"):
         read_array(path, "Sheet!A1:Z9")
+    counts.append([date(2024, 3, 1), "a", "1.200"])
+    book.save(path)
+    with pytest.warns(UserWarning, match="'1.200' is taken to mark decimals"):
+        assert read_array(path, "Counts!count")[-1] == 1.2
     book.active.append([None, None, "#DIV/0!", "#N/A", "#N/A"])
     book.save(path)
     with pytest.raises(InputError, match="line 7, column a: '#DIV/0!'"):
