@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -26,8 +26,11 @@ def read_variables(path: Path) -> dict[str, Any]:
         with path.open("rb") as file:
             start = file.read(516)
         # Octave's HDF5 files begin with its signature, and MATLAB's have a header of 512 bytes before it.
-        is_hdf5 = suffix(path) != ".mat" or b"\x89HDF" in (start[:4], start[512:])
-        return _with_tensors(path, hdf5.read_variables(path) if is_hdf5 else dict(_matlab(path)))
+        if suffix(path) != ".mat" or b"\x89HDF" in (start[:4], start[512:]):
+            return _with_tensors(path, hdf5.read_variables(path))
+        if re.match(rb"# Created by Octave|Octave-1-| +-?\d\.\d+e", start):
+            raise InputError(f"{path} is text, or in Octave's own format. Save it with: save -v7 {path.name}")
+        return _with_tensors(path, dict(_matlab(path)))
 
 
 def _with_tensors(path: Path, variables: dict[str, Any]) -> dict[str, Any]:
@@ -41,14 +44,14 @@ def _with_tensors(path: Path, variables: dict[str, Any]) -> dict[str, Any]:
             continue
         indices, values = (np.asarray(variables.pop(prefix + part)) for part in ("subs", "vals"))
         size = variables.pop(f"{prefix}size", None)
-        variables[prefix[:-1] or "tensor"] = from_indices(
-            path,
-            indices,
-            values.ravel().astype(np.result_type(values, float)),
-            lambda row, name=name: f"row {row + 1} of {name}",  # type: ignore[misc]
-            None if size is None else np.asarray(size).ravel(),
-        )
+        variables[prefix[:-1] or "tensor"] = _sparse_tensor(path, name, indices, values, size)
     return variables
+
+
+def _sparse_tensor(path: Path, name: str, indices: np.ndarray, values: np.ndarray, size: Any) -> Any:
+    values = values.ravel().astype(np.result_type(values, float))
+    shape = None if size is None else np.asarray(size).ravel()
+    return from_indices(path, indices, values, lambda row: f"row {row + 1} of {name}", shape)
 
 
 def choose(
@@ -61,31 +64,31 @@ def choose(
 ) -> Any:
     """The variable that the `setting` names, or else the only one that `fits`."""
 
-    def listed(names: Any) -> str:
-        return (
-            ", ".join(f"{key} {getattr(variables[key], 'shape', '(pickled)')}" for key in names) or "nothing"
-        )
+    def listed(names: Iterable[str]) -> str:
+        shapes = [f"{key} {getattr(variables[key], 'shape', '(pickled)')}" for key in names]
+        return ", ".join(shapes) or "nothing"
 
-    name = name and str(name).removeprefix("/")  # as HDF5 tools print it
-    if name is not None and name not in variables:
-        raise InputError(
-            f"{path} has no array {name!r}. It has {listed(variables)}.{did_you_mean(name, variables)}"
-        )
-    candidates = (
-        [name] if name else [key for key, value in variables.items() if value is not None and fits(value)]
-    )
-    if candidates[1:]:
-        raise InputError(
-            f"{path} has several candidates for {wanted}: {listed(candidates)}. Choose with {setting}=NAME."
-        )
-    if candidates and variables[candidates[0]] is not None:
-        found = variables[candidates[0]]
-        return np.asarray(found) if isinstance(found, hdf5.LazyArray) else found
-    if name or any(value is None for value in variables.values()):
+    if name is None:
+        candidates = [key for key, value in variables.items() if value is not None and fits(value)]
+        if len(candidates) > 1:
+            raise InputError(
+                f"{path} has several candidates for {wanted}: {listed(candidates)}. Choose with {setting}=NAME."
+            )
+        if not candidates and all(value is not None for value in variables.values()):
+            raise InputError(f"{path} has no candidate for {wanted}. It has {listed(variables)}.")
+        found = variables[candidates[0]] if candidates else None
+    else:
+        name = str(name).removeprefix("/")  # as HDF5 tools print it
+        if name not in variables:
+            raise InputError(
+                f"{path} has no array {name!r}. It has {listed(variables)}.{did_you_mean(name, variables)}"
+            )
+        found = variables[name]
+    if found is None:
         raise InputError(
             f"{path} holds pickled Python objects, which are never loaded. Save plain arrays of numbers."
         )
-    raise InputError(f"{path} has no candidate for {wanted}. It has {listed(variables)}.")
+    return np.asarray(found) if isinstance(found, hdf5.LazyArray) else found
 
 
 def choose_tensor(path: Path, key: str | None, variables: dict[str, Any]) -> Any:
@@ -120,14 +123,16 @@ def _numpy(path: Path) -> dict[str, Any]:
 
 
 def _matlab(path: Path) -> Iterator[tuple[str, Any]]:
-    from scipy.io import loadmat
+    from scipy.io.matlab import MatlabFunction, MatlabOpaque, loadmat
 
     variables = loadmat(path, spmatrix=False)
     waiting = [(name, value) for name, value in variables.items() if not name.startswith("__")]
     for name, value in waiting:  # grows by the fields of each struct
+        if isinstance(value, MatlabFunction | MatlabOpaque) or not hasattr(value, "dtype"):
+            continue  # such as a function handle, a string or a table
         if value.dtype.names and value.size == 1:
             waiting += [(f"{name}.{field}", value[field].item()) for field in value.dtype.names]
-        elif hasattr(value, "shape"):
+        else:
             yield name, value
 
 

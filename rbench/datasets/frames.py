@@ -61,7 +61,7 @@ def read_frames(
         if axis not in range(-array.ndim, array.ndim):
             raise InputError(f"axis is {axis!r}, but the array in {path} has shape {array.shape}.")
         frames = as_pictures(path, np.moveaxis(array, axis, 0))
-    return conform(path, islice(frames, count), size, grey)
+    return stack_scaled(path, islice(frames, count), size, grey)
 
 
 def as_pictures(path: Path, array: np.ndarray) -> np.ndarray:
@@ -75,7 +75,9 @@ def as_pictures(path: Path, array: np.ndarray) -> np.ndarray:
     return array
 
 
-def conform(path: Path, frames: Iterable[np.ndarray], size: Sequence[int] | None, grey: bool) -> np.ndarray:
+def stack_scaled(
+    path: Path, frames: Iterable[np.ndarray], size: Sequence[int] | None, grey: bool
+) -> np.ndarray:
     """Stack pictures, made `grey` if asked, and shrunk by area where a side is longer than in `size`.
 
     Values within 0-1 are multiplied by 255. If any is outside 0-255, their range is mapped onto that.

@@ -25,7 +25,7 @@ def _opened(path: Path) -> Iterator[Any]:
     ):
         try:
             yield pyfive.File(mapped)
-        except (AssertionError, NotImplementedError, RuntimeError) as error:
+        except (AssertionError, ImportError, NotImplementedError, RuntimeError) as error:
             raise InputError(
                 f"{path} is truncated, or uses a part of HDF5 that cannot be read, such as a compression plug-in or "
                 "chunks written with libver='latest'. Save it again with the defaults, or with gzip."
@@ -73,7 +73,9 @@ def _walk(path: Path, group: Any, prefix: str) -> Iterator[tuple[str, Any]]:
             yield prefix + name, _sparse(node)
         elif not hasattr(node, "shape"):
             yield from _walk(path, node, f"{prefix}{name}{'/' if kind is None else '.'}")
-        elif kind not in (b"char", b"cell") and _NOT_NUMBERS.isdisjoint(node.attrs):
+        elif (
+            node.shape is not None and kind not in (b"char", b"cell") and _NOT_NUMBERS.isdisjoint(node.attrs)
+        ):
             yield prefix + name, LazyArray(path, node, reverse=kind is not None)
 
 

@@ -1,7 +1,7 @@
 """Images with a class each."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from rbench.datasets import containers, media
 from rbench.datasets.arrays import TABLE_SUFFIXES, dense, read_array
-from rbench.datasets.frames import as_pictures, conform
+from rbench.datasets.frames import as_pictures, stack_scaled
 from rbench.datasets.reading import Location, listing, locate, one_warning, suffix, warn
 from rbench.errors import InputError
 
@@ -70,16 +70,16 @@ def read_labelled(
     else:
         with one_warning():
             images, found = _images_and_labels(path, key, labels)
-            images = as_pictures(path, _squares(path, images) if images.ndim == 2 else images)
+            images = as_pictures(path, _unfolded(path, images) if images.ndim == 2 else images)
         values, indices = np.unique(found, return_inverse=True)
         names = [f"{value:.15g}" if isinstance(value, float) else str(value) for value in values.tolist()]
         groups = {name: images[indices == names.index(name)] for name in _chosen(path, names, classes)}
         frames = (image for group in groups.values() for image in group)
     ends = np.cumsum([len(group) for group in groups.values()])
-    return dict(zip(groups, np.split(conform(path, frames, size, grey=True), ends[:-1]), strict=True))
+    return dict(zip(groups, np.split(stack_scaled(path, frames, size, grey=True), ends[:-1]), strict=True))
 
 
-def _chosen(path: Path, names: Any, classes: Sequence[str | int] | None) -> list[str]:
+def _chosen(path: Path, names: Collection[str], classes: Sequence[str | int] | None) -> list[str]:
     names = list(names)
     if classes is None:
         return names
@@ -117,11 +117,7 @@ def _images_and_labels(path: Path, key: str | None, labels: str | None) -> tuple
         raise InputError(
             f"{path}: {labels} has shape {found.shape}, which is not one label for each of {images.shape}."
         )
-    found = (
-        np.strings.strip(found.ravel().astype(str))
-        if found.dtype.kind in "US"
-        else dense(path, found).ravel()
-    )
+    found = (np.strings.strip(found.astype(str)) if found.dtype.kind in "US" else dense(path, found)).ravel()
     return images if found.size == len(images) else np.moveaxis(images, -1, 0), found
 
 
@@ -133,11 +129,10 @@ def _mnist(folder: Path) -> tuple[np.ndarray, np.ndarray]:
         if "images" in name:
             partner = name.replace("images", "labels").replace("idx3", "idx1")
             labels = containers.read_variables(locate(files.get(partner, folder / partner)))["array"]
-            pairs.append((read_array(file), labels))
-            if labels.shape != pairs[-1][0].shape[:1]:
-                raise InputError(
-                    f"{file} has {len(pairs[-1][0])} images, but {partner} has {labels.size} labels."
-                )
+            images = read_array(file)
+            if labels.shape != images.shape[:1]:
+                raise InputError(f"{file} has {len(images)} images, but {partner} has {labels.size} labels.")
+            pairs.append((images, labels))
     if len({images.shape[1:] for images, _ in pairs}) != 1:
         raise InputError(
             f"{folder} must have IDX files of images, such as train-images-idx3-ubyte.gz, of one size."
@@ -171,7 +166,7 @@ def _label_column(table: Table) -> int:
     return candidates[0]
 
 
-def _squares(path: Path, rows: np.ndarray) -> np.ndarray:
+def _unfolded(path: Path, rows: np.ndarray) -> np.ndarray:
     side = math.isqrt(rows.shape[1])
     if side**2 != rows.shape[1]:
         raise InputError(

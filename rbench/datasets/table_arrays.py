@@ -41,7 +41,7 @@ def _matrix(whole: Table) -> np.ndarray:
     first = table.cells.columns[0]
     if table.cells.shape[1] > 1 and table.has_names(first):
         table = _without_names(table, first)
-    for column in filter(table.has_names, table.cells):
+    if column := next(filter(table.has_names, table.cells), None):
         raise InputError(
             f"{table.path} has text in column {table.name(column)}, such as {table.texts(column).iloc[0]!r}. If "
             "each row is one entry of a tensor, name the column of values with problem.key=NAME. Otherwise "
@@ -52,15 +52,17 @@ def _matrix(whole: Table) -> np.ndarray:
     if (totals := total_rows(table, matrix, labels)).any():
         matrix, whole = matrix[~totals], whole.rows(~totals)
     named = [column for column in labels.cells if not labels.is_numeric(column)]
-    # Rows that share a date have an order of their own, such as site by site.
-    if named and (texts := whole.texts(named[-1])).is_unique and not pass_midnight(texts):
-        order = order_in_time(whole, named[-1])
-        if order is not None and (np.diff(order) < 0).any():
-            warn(
-                table.path, f"the rows are put in order of time. To keep the file's order, say {table.key()}"
-            )
-            matrix = matrix[np.argsort(order, kind="stable")]
+    if named and (order := _order_by_date(whole, named[-1])) is not None:
+        warn(table.path, f"the rows are put in order of time. To keep the file's order, say {table.key()}")
+        matrix = matrix[order]
     return without_total_column(table, matrix)
+
+
+def _order_by_date(table: Table, column: int) -> np.ndarray | None:
+    """The rows in order of time, if that moves any. Rows that share a date have an order of their own."""
+    texts = table.texts(column)
+    ranks = order_in_time(table, column) if texts.is_unique and not pass_midnight(texts) else None
+    return np.argsort(ranks, kind="stable") if ranks is not None and (np.diff(ranks) < 0).any() else None
 
 
 def _without_names(table: Table, column: int) -> Table:
@@ -99,11 +101,11 @@ def _tensor(whole: Table, value_column: int) -> coo_array:
         )
     if not whole.has_range and (totals := total_rows(whole, values, whole)).any():
         values, whole = values[~totals], whole.rows(~totals)
-    coordinates = tuple(_places(whole, column) for column in axes)
+    coordinates = tuple(_indices(whole, column) for column in axes)
     return coo_array((values[:, 0], coordinates), shape=tuple(int(axis.max()) + 1 for axis in coordinates))
 
 
-def _places(table: Table, column: int) -> np.ndarray:
+def _indices(table: Table, column: int) -> np.ndarray:
     if table.has_numbers(column):
         return np.unique(table.numbers([column])[:, 0], return_inverse=True)[1]
     if (missing := table.cells[column].isna()).any():

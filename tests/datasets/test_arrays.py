@@ -180,6 +180,7 @@ def test_hdf5(options, tmp_path):
     with h5py.File(path, "w") as file:
         file.create_dataset("run/x", data=X, **options)
         file["note"], file["run/times"] = "a text", np.arange(5)
+        file["nothing"] = h5py.Empty("f8")
     np.testing.assert_array_equal(read_array(path), X)
     with h5py.File(path, "a") as file:
         file.create_dataset("huge", (10**5, 10**5), "f8", chunks=True)
@@ -214,6 +215,22 @@ def test_matlabs_format_7_3(tmp_path):
     with pytest.raises(InputError, match="several candidates") as error:
         read_array(path)
     assert "x (5, 6, 7)" in str(error.value) and "names" not in str(error.value)
+
+
+@pytest.mark.parametrize("sample", ["sqr.mat", "testmatlabstring_7_WIN64.mat"])
+def test_a_function_handle_or_a_string_beside_the_data_does_no_harm(sample, tmp_path):
+    """MATLAB wrote SciPy's samples. A file is a header of 128 bytes, and then one variable after another."""
+    path, theirs = tmp_path / "x.mat", Path(io.matlab.__file__).parent / "tests" / "data" / sample
+    io.savemat(path, {"data": X})
+    path.write_bytes(path.read_bytes() + theirs.read_bytes()[128:])
+    np.testing.assert_array_equal(read_array(path), X)
+
+
+@pytest.mark.parametrize("start", ["# Created by Octave 9.4.0\n# name: x", " 1.00000000e+00 2.00000000e+00"])
+def test_a_mat_file_that_is_text_is_not_called_damaged(start, tmp_path):
+    (tmp_path / "x.mat").write_text(start)
+    with pytest.raises(InputError, match="save -v7"):
+        read_array(tmp_path / "x.mat")
 
 
 def test_a_file_that_matlab_itself_wrote_in_format_7_3():
