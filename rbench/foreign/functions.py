@@ -6,10 +6,9 @@ import random
 import re
 import sys
 import warnings
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from time import perf_counter
 from typing import Any, Literal
@@ -18,8 +17,17 @@ import numpy as np
 
 from rbench.errors import InputError, did_you_mean
 from rbench.foreign import octave, r
-from rbench.foreign.interpreters import ForeignError, ForeignWarning, Killed, interpreter_for, try_loading
-from rbench.foreign.programs import Header, Program, digest, uses_of
+from rbench.foreign.interpreters import (
+    ForeignError,
+    ForeignWarning,
+    Killed,
+    Loaded,
+    Reply,
+    interpreter_for,
+    try_loading,
+)
+from rbench.foreign.programs import Header, Program, digest, parameter_types
+from rbench.foreign.signatures import signature_of
 from rbench.foreign.values import Kind, Writer, as_doubles
 from rbench.overhead import OVERHEAD
 
@@ -70,7 +78,9 @@ class ForeignFunction:
             others = [path.name for path in file.parent.glob("*.[mRr]")]
             raise InputError(f"there is no file {file}.{did_you_mean(file.name, others)}")
         try:
-            self._program, self._header, digests = (_octave if file.suffix == ".m" else _r)(file, name)
+            self._program, self._header, digests = (_load_octave if file.suffix == ".m" else _load_r)(
+                file, name
+            )
         except ForeignError as error:
             lines = [f"{file.name} cannot be loaded: {error}", *getattr(error, "__notes__", ())]
             raise InputError("\n".join(lines)) from None
@@ -92,23 +102,7 @@ class ForeignFunction:
 
     @cached_property
     def __signature__(self) -> inspect.Signature:
-        """Any parameter may be filled from a tuple of data or be optional, so each has a default, if only `...`."""
-        header = self._header
-        parameters = [
-            _Parameter(
-                name,
-                inspect.Parameter.POSITIONAL_OR_KEYWORD,
-                default=header.defaults.get(name, ...),
-                annotation=header.uses.get(name, inspect.Parameter.empty),
-            )
-            for name in header.parameters
-        ]
-        if self.role == "problem" and header.parameters[:1] != ("rng",):
-            parameters.insert(0, _Parameter("(rng)", inspect.Parameter.POSITIONAL_ONLY))
-        if header.takes_more:
-            parameters.append(_Parameter("(more)", inspect.Parameter.VAR_POSITIONAL))
-            parameters.append(_Parameter("(settings)", inspect.Parameter.VAR_KEYWORD))
-        return _Signature(parameters)
+        return signature_of(self._header, takes_rng=self.role == "problem")
 
     def __call__(self, /, *arguments: Any, **settings: Any) -> Any:
         start, setup_seconds, seconds = perf_counter(), OVERHEAD.setup_seconds, 0.0
@@ -136,23 +130,11 @@ class ForeignFunction:
         self._check(arguments, settings)
         files = {path: path.stat().st_mtime_ns for path in settings.values() if isinstance(path, _File)}
 
-        def write_request(writer: Writer) -> None:
-            writer.begin(Kind.LIST, 4)
-            writer.write(interpreter.numbers[self._program.key])
-            if is_octave:
-                writer.write(np.frombuffer(seed, "<u4").astype(float))
-                writer.write_arguments(self._in_order(arguments, settings), len(arguments))
-                writer.write(header.outputs)
-            else:
-                writer.write(np.frombuffer(seed, "<i4").clip(1 - 2**31))  # the least integer is NA
-                writer.write_arguments([*arguments, *settings.values()], len(arguments))
-                names = [*header.parameters[: header.by_position], *[""] * len(arguments)]
-                writer.write([*names[: len(arguments)], *settings])
-
-        for is_last_try in (False, True):
-            with suppress(*() if is_last_try else (Killed,)), interpreter_for(self._program) as interpreter:
-                reply = interpreter.ask(write_request)
-                break
+        write = self._write_for_octave if is_octave else self._write_for_r
+        try:
+            reply = self._ask(partial(write, seed, arguments, settings))
+        except Killed:  # perhaps through no fault of this function, so it gets a second try
+            reply = self._ask(partial(write, seed, arguments, settings))
         for path, changed in files.items():
             if not path.exists() or path.stat().st_mtime_ns != changed:  # so it is a log, and no input
                 sys.audit("open", os.fspath(path), "w", os.O_WRONLY)
@@ -164,6 +146,30 @@ class ForeignFunction:
                 raise self._needs(missing[1])
             raise reply.error
         return self._result(reply.value), reply.seconds
+
+    def _ask(self, write_call: Callable[[Writer], None]) -> Reply:
+        def write_request(writer: Writer) -> None:
+            writer.begin(Kind.LIST, 4)
+            writer.write(interpreter.numbers[self._program.key])
+            write_call(writer)
+
+        with interpreter_for(self._program) as interpreter:
+            return interpreter.ask(write_request)
+
+    def _write_for_octave(
+        self, seed: bytes, arguments: Sequence[Any], settings: dict[str, Any], writer: Writer
+    ) -> None:
+        writer.write(np.frombuffer(seed, "<u4").astype(float))
+        writer.write_arguments(self._in_order(arguments, settings), len(arguments))
+        writer.write(self._header.outputs)
+
+    def _write_for_r(
+        self, seed: bytes, arguments: Sequence[Any], settings: dict[str, Any], writer: Writer
+    ) -> None:
+        writer.write(np.frombuffer(seed, "<i4").clip(1 - 2**31))  # the least integer is NA
+        writer.write_arguments([*arguments, *settings.values()], len(arguments))
+        names = [*self._header.parameters[: self._header.by_position], *[""] * len(arguments)]
+        writer.write([*names[: len(arguments)], *settings])
 
     def _check(self, arguments: Sequence[Any], settings: dict[str, Any]) -> None:
         header = self._header
@@ -179,8 +185,8 @@ class ForeignFunction:
                 f"{self.__name__} takes ({', '.join(header.parameters)}). {what} {len(arguments)} arguments first"
                 + (f", and {twice[0]!r} is also a setting or an axis." if twice else ".")
             )
-        if not header.takes_more:
-            for name in settings.keys() - header.parameters:
+        for name in settings:
+            if name not in header.parameters and not header.takes_more:
                 raise InputError(
                     f"{self.__name__} has no parameter {name!r}.{did_you_mean(name, header.parameters)}"
                 )
@@ -226,31 +232,6 @@ class ForeignFunction:
         return tuple(value[0]) if isinstance(value[0], list) else value[0], value[1]
 
 
-class _Parameter(inspect.Parameter):
-    """One whose name Python would not allow, such as `lambda` or `conf.level`."""
-
-    def __init__(self, name: str, kind: Any, **details: Any) -> None:
-        super().__init__("parameter", kind, **details)
-        self.own_name = name
-
-    @property
-    def name(self) -> str:
-        return self.own_name
-
-    def __str__(self) -> str:
-        stars: dict[Any, str] = {self.VAR_POSITIONAL: "*", self.VAR_KEYWORD: "**"}
-        return stars.get(self.kind, "") + self.name.strip("()")
-
-    def replace(self, **changes: Any) -> _Parameter:
-        own = {"name": self.name, "kind": self.kind, "default": self.default, "annotation": self.annotation}
-        return _Parameter(**own | changes)
-
-
-class _Signature(inspect.Signature):
-    def format(self, **_: Any) -> str:
-        return f"({', '.join(map(str, self.parameters.values()))})"
-
-
 class _File(Path):
     """A setting that names a file."""
 
@@ -267,32 +248,36 @@ def _seed_number(value: Any) -> Any:
     return int(value.integers(2**31 - 1)) if isinstance(value, np.random.Generator) else value
 
 
-def _octave(file: Path, name: str | None) -> tuple[Program, Header, dict[str, str]]:
+def _load_octave(file: Path, name: str | None) -> tuple[Program, Header, dict[str, str]]:
     program, header, digests = octave.read(file, name)
-    facts = try_loading(program)
-    return replace(program, alone=program.alone or facts["shadows"]), header, digests | _versions(facts)
+    loaded = try_loading(program)
+    return (
+        replace(program, needs_own_process=program.needs_own_process or loaded["shadows"]),
+        header,
+        digests | _versions(loaded),
+    )
 
 
-def _r(file: Path, name: str | None) -> tuple[Program, Header, dict[str, str]]:
+def _load_r(file: Path, name: str | None) -> tuple[Program, Header, dict[str, str]]:
     program, code, digests = r.read(file, name)
-    facts = try_loading(program)
-    if program.name not in facts["functions"]:
+    loaded = try_loading(program)
+    if program.name not in loaded["functions"]:
         hint = (
-            did_you_mean(program.name, facts["functions"])
-            or f" It has {', '.join(facts['functions']) or 'none'}."
+            did_you_mean(program.name, loaded["functions"])
+            or f" It has {', '.join(loaded['functions']) or 'none'}."
         )
         raise InputError(f"{file.name} has no function {program.name!r}.{hint}")
-    formals = facts["parameters"]
+    formals = loaded["parameters"]
     parameters = tuple(formal for formal in formals if formal != "...")
     header = Header(
         parameters,
         takes_more="..." in formals,
-        defaults=facts["defaults"] or {},
-        uses=uses_of(parameters, code),
+        defaults=loaded["defaults"] or {},
+        types=parameter_types(parameters, code),
         by_position=formals.index("...") if "..." in formals else None,
     )
-    return program, header, digests | _versions(facts)
+    return program, header, digests | _versions(loaded)
 
 
-def _versions(facts: dict[str, Any]) -> dict[str, str]:
-    return {f"the package {name}": version for name, version in facts["versions"].items() if version}
+def _versions(loaded: Loaded) -> dict[str, str]:
+    return {f"the package {name}": version for name, version in loaded["versions"].items() if version}

@@ -17,7 +17,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypedDict
 
 from rbench import system
 from rbench.errors import InputError, NotApplicable
@@ -81,6 +81,16 @@ LANGUAGES = {
 }
 
 
+class Loaded(TypedDict):
+    """What an interpreter says about a program. Each language gives only its own keys."""
+
+    versions: dict[str, str]  # of the packages that are installed
+    shadows: bool  # whether it has a function with the name of one of Octave's
+    functions: list[str]  # those that an R file defines
+    parameters: list[str]  # of the R function
+    defaults: dict[str, Any] | None
+
+
 class Reply(NamedTuple):
     seconds: float  # the function's own
     value: Any
@@ -135,7 +145,7 @@ class Interpreter:
     def alive(self) -> bool:
         return self.close.alive and self._process.poll() is None
 
-    def load(self, program: Program) -> dict[str, Any]:
+    def load(self, program: Program) -> Loaded:
         """Load a program, and return what the language says about it."""
         for name in (program.home, *program.folders):
             (self._root / name).mkdir(parents=True, exist_ok=True)
@@ -251,7 +261,7 @@ def interpreter_for(program: Program) -> Iterator[Interpreter]:
         yield interpreter
 
 
-def try_loading(program: Program) -> dict[str, Any]:
+def try_loading(program: Program) -> Loaded:
     """Load a program in an interpreter of its own, and return what that says about it."""
     interpreter = Interpreter(program.language)
     try:

@@ -9,7 +9,8 @@ from itertools import takewhile
 from pathlib import Path
 
 from rbench.errors import InputError
-from rbench.foreign.programs import Found, Header, Line, Program, Survey, homes, read_text, uses_of
+from rbench.foreign.dependencies import Dependencies, Dependency, Line, possible_homes, read_text
+from rbench.foreign.programs import Header, Program, parameter_types
 
 # After a name or a closing bracket, ' transposes.
 _TOKEN = re.compile(
@@ -36,17 +37,18 @@ def read(file: Path, name: str | None) -> tuple[Program, Header, dict[str, str]]
         raise InputError(f"Octave cannot call {file.name}. Name the file with letters, digits and _ only.")
     lines = lines_of(read_text(file))
     header = _header(file, lines)
-    survey = max((_OctaveSurvey(file, home) for home in homes(file)), key=Survey.fit)
-    is_flat = all(path.parent == survey.home and travels for path, travels in survey.digests)
-    alone = not is_flat or bool(survey.words & _LASTING)
+    by_home = [_OctaveDependencies(file, home) for home in possible_homes(file)]
+    reached = max(by_home, key=Dependencies.found_count)
+    is_flat = all(path.parent == reached.home and is_copied for path, is_copied in reached.digests)
+    needs_own_process = not is_flat or bool(reached.words & _LASTING)
     program = replace(
-        survey.program("Octave", file.stem),
-        alone=alone,
-        persistent=tuple(sorted(survey.persistent)),
+        reached.program("Octave", file.stem),
+        needs_own_process=needs_own_process,
+        persistent=tuple(sorted(reached.persistent)),
         # Putting the path back takes tens of milliseconds, and loading a package again takes hundreds.
-        keeps_path=bool(survey.packages) or survey.path_lines == _opening_path_lines(lines, header),
+        keeps_path=bool(reached.packages) or reached.path_lines == _opening_path_lines(lines, header),
     )
-    return program, header, survey.named_digests()
+    return program, header, reached.named_digests()
 
 
 def lines_of(text: str) -> list[Line]:
@@ -96,7 +98,7 @@ def _header(file: Path, lines: list[Line]) -> Header:
     return Header(
         parameters,
         takes_more="varargin" in names,
-        uses=uses_of(parameters, body),
+        types=parameter_types(parameters, body),
         outputs=len([name for name in outputs if name != "varargout"]) or 1,
         required=() if counts_arguments else tuple(x for x in parameters if x in words - with_default),
         may_be_empty=tuple(
@@ -112,42 +114,42 @@ def _opening_path_lines(lines: list[Line], header: Header) -> int:
     return sum(bool(line.words & _SETS_THE_PATH) for line in opening)
 
 
-class _OctaveSurvey(Survey):
+class _OctaveDependencies(Dependencies):
     """Follows every name in the code that is also a file's, in a folder where Octave would look."""
 
     def __init__(self, file: Path, home: Path) -> None:
         super().__init__(file, home)
         self.persistent: set[str] = set()
         self.path_lines = 0
-        self._searched: set[Found] = set()
-        self._by_name: dict[str, list[Found]] = defaultdict(list)
-        self._takes_all = False
-        self._search(Found(file.parent, True))
+        self._searched: set[Dependency] = set()
+        self._by_name: dict[str, list[Dependency]] = defaultdict(list)
+        self._may_call_any = False
+        self._search(Dependency(file.parent, True))
         for entry in filter(None, os.environ.get("OCTAVE_PATH", "").split(os.pathsep)):
-            self._search(Found(Path(entry), False))
-        waiting = [Found(file, True)]
+            self._search(Dependency(Path(entry), False))
+        waiting = [Dependency(file, True)]
         while waiting:
             for found in waiting:
                 if found.path.suffix == ".m":
                     self._read(found)
                 else:
                     self.add_binary(found)
-            names = self._by_name.keys() if self._takes_all else self.words & self._by_name.keys()
+            names = self._by_name.keys() if self._may_call_any else self.words & self._by_name.keys()
             waiting = sorted({found for name in names for found in self._by_name[name]} - self.digests.keys())
 
-    def _search(self, folder: Found, *, owner: str | None = None) -> None:
+    def _search(self, folder: Dependency, *, owner: str | None = None) -> None:
         """Index a folder. All methods of a class are reached through the class's name, its `owner`."""
         if folder in self._searched or not folder.path.is_dir():
             return
         self._searched.add(folder)
         for path in folder.path.iterdir():
-            found = Found(path, folder.travels)
+            found = Dependency(path, folder.is_copied)
             if path.name == "private" or path.name.startswith(("+", "@")):
                 self._search(found, owner=path.name[1:] if path.name.startswith("@") else owner)
             elif path.suffix in (".m", *_COMPILED) and path.is_file() and not path.name.startswith("."):
                 self._by_name[owner or path.stem].append(found)
 
-    def _read(self, found: Found) -> None:
+    def _read(self, found: Dependency) -> None:
         text = read_text(found.path)
         lines = lines_of(text)
         self.add_code(found, text, lines)
@@ -156,16 +158,16 @@ class _OctaveSurvey(Survey):
         if "persistent" in words:
             is_plain = found.path.parent.name != "private" and found.path.parent.name[:1] not in ("+", "@")
             self.persistent.add(found.path.stem if is_plain else "*")
-        own = Found(found.path.parent, found.travels)
-        bases = [own, Found(self.home, True)]
+        own = Dependency(found.path.parent, found.is_copied)
+        bases = [own, Dependency(self.home, True)]
         for line in lines:
             self.path_lines += bool(line.words & _SETS_THE_PATH)
-            self._takes_all |= bool(_BY_COMPUTED_NAME.search(line.code))
+            self._may_call_any |= bool(_BY_COMPUTED_NAME.search(line.code))
             if "pkg" in line.words and "load" in line.strings:
                 for name in line.strings[line.strings.index("load") + 1 :]:
                     self.packages[name] = self.packages.get(name, False) or not words & {"try", "exist"}
             if line.code.count("fileparts") > 1 and own.path.parent.parent != own.path.parent:
-                bases.append(Found(own.path.parent, found.travels))
+                bases.append(Dependency(own.path.parent, found.is_copied))
             if "load" in line.words:
                 line = line._replace(strings=(*line.strings, *(f"{text}.mat" for text in line.strings[-1:])))
             folders = []
@@ -174,7 +176,7 @@ class _OctaveSurvey(Survey):
                     folders.append(named)
                 elif named.path.suffix == ".m":
                     self._by_name[named.path.stem].append(named)
-                    self._search(Found(named.path.parent, named.travels))
+                    self._search(Dependency(named.path.parent, named.is_copied))
                 elif named.path.suffix and named.path.is_file():
                     self.add_data(named, line)
             bases += folders
@@ -183,11 +185,11 @@ class _OctaveSurvey(Survey):
                     folders = [base for base in bases if base.path != self.home or base == own]
                 self._add_folders(folders, recursive="genpath" in line.words)
 
-    def _add_folders(self, folders: list[Found], *, recursive: bool) -> None:
+    def _add_folders(self, folders: list[Dependency], *, recursive: bool) -> None:
         self.folders += folders
         for folder in folders:
             for path in _below(folder.path) if recursive else [folder.path]:
-                self._search(Found(path, folder.travels))
+                self._search(Dependency(path, folder.is_copied))
 
 
 def _below(folder: Path) -> Iterator[Path]:

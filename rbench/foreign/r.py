@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rbench.errors import InputError
-from rbench.foreign.programs import Found, Line, Program, Survey, homes, read_text
+from rbench.foreign.dependencies import Dependencies, Dependency, Line, possible_homes, read_text
+from rbench.foreign.programs import Program
 
 _TOKEN = re.compile(
     r"""(?P<string>[rR](?P<quote>["'])(?P<dashes>-*)[({\[](?P<raw>.*?)[)}\]](?P=dashes)(?P=quote)"""
@@ -43,10 +44,13 @@ def read(file: Path, name: str | None) -> tuple[Program, str, dict[str, str]]:
                 f"{file.name} defines {', '.join(definitions)}. Name one, as in {file.name}:{next(iter(definitions))}."
             )
         name = next(iter(definitions)) if len(definitions) == 1 else file.stem
-    survey = max((_RSurvey(file, home, name) for home in homes(file)), key=Survey.fit)
-    alone = any(map(_LASTING.fullmatch, survey.words))
-    program = replace(survey.program("R", name), attached=tuple(survey.attached), alone=alone)
-    return program, "\n".join(line.code for line in definitions.get(name, [])), survey.named_digests()
+    by_home = [_RDependencies(file, home, name) for home in possible_homes(file)]
+    reached = max(by_home, key=Dependencies.found_count)
+    needs_own_process = any(map(_LASTING.fullmatch, reached.words))
+    program = replace(
+        reached.program("R", name), attached=tuple(reached.attached), needs_own_process=needs_own_process
+    )
+    return program, "\n".join(line.code for line in definitions.get(name, [])), reached.named_digests()
 
 
 def statements_of(text: str) -> list[Statement]:
@@ -101,18 +105,18 @@ def _with_bodies(statements: list[Statement]) -> Iterator[Statement]:
     yield previous
 
 
-class _RSurvey(Survey):
+class _RDependencies(Dependencies):
     """Follows `source`, and leaves out the functions that nothing reached names."""
 
     def __init__(self, file: Path, home: Path, name: str) -> None:
         super().__init__(file, home)
         self.words.add(name)
         self.attached: list[str] = []
-        self._takes_all = False
-        self._texts: dict[Found, str] = {}
-        self._statements: dict[Found, list[Statement]] = {}
-        self._bases: dict[Found, list[Found]] = {}
-        self._open(Found(file, True))
+        self._may_call_any = False
+        self._texts: dict[Dependency, str] = {}
+        self._statements: dict[Dependency, list[Statement]] = {}
+        self._bases: dict[Dependency, list[Dependency]] = {}
+        self._open(Dependency(file, True))
         reached: set[int] = set()
         while waiting := [
             (found, each)
@@ -130,27 +134,28 @@ class _RSurvey(Survey):
 
     def _is_reached(self, name: str | None) -> bool:
         """`print.fit` is reached through its class's name, and a generic's default through the generic."""
-        if name is None or self._takes_all or name in self.words:
+        if name is None or self._may_call_any or name in self.words:
             return True
         parts = name.split(".")
         halves = (".".join(half) for cut in range(1, len(parts)) for half in (parts[:cut], parts[cut:]))
         return not self.words.isdisjoint(halves)
 
-    def _open(self, found: Found) -> None:
+    def _open(self, found: Dependency) -> None:
         if found not in self._texts:
             self._texts[found] = read_text(found.path)
             self._statements[found] = statements_of(self._texts[found])
-            self._bases[found] = [Found(self.home, True), Found(found.path.parent, found.travels)]
+            self._bases[found] = [Dependency(self.home, True), Dependency(found.path.parent, found.is_copied)]
 
-    def _follow(self, found: Found, line: Line) -> None:
+    def _follow(self, found: Dependency, line: Line) -> None:
         self.words |= line.words
-        self._takes_all |= bool(
+        self._may_call_any |= bool(
             _BY_COMPUTED_NAME.search(line.code) or line.words & {"parse", "ls", "as.name"}
         )
         if "character.only" not in line.words:
             for how, package in _ATTACHES.findall(line.code):
                 self.packages[package] = self.packages.get(package, how == "library")
-                self.attached += [package] * (how != "requireNamespace")
+                if how != "requireNamespace":
+                    self.attached.append(package)
         for package in re.findall(r"([\w.]+) :::? ", line.code):
             self.packages.setdefault(package, "requireNamespace" not in self.words)
         bases, named_code = self._bases[found], False
@@ -166,4 +171,4 @@ class _RSurvey(Survey):
         if not named_code and re.search(r"(?<![\w.])(sys\.)?source \( (?![\"'])|, source [,)]", line.code):
             for folder in bases[2:] or bases[1:]:  # the file's name is computed
                 for path in sorted(folder.path.glob("*.[Rr]")):
-                    self._open(Found(path, folder.travels))
+                    self._open(Dependency(path, folder.is_copied))

@@ -125,7 +125,8 @@ class Writer(ABC):
             self._array(part)
 
     def _any_array(self, array: np.ndarray) -> None:
-        self.shapes += [array.shape] * self._is_data
+        if self._is_data:
+            self.shapes.append(array.shape)
         if array.dtype.kind in "biufc" and array.real.itemsize <= 8:
             self._array(array)
         elif array.dtype.kind in "UT" or (
@@ -269,7 +270,9 @@ class Reader:
             array = _FROM_PARTS[Kind(int(kind))](*(self.read(scalars=False) for _ in range(count)))
         if not scalars or not isinstance(array, np.ndarray) or array.shape != (1,):
             return array
-        return math.nan if np.ma.is_masked(array) else array.item() if array.dtype.kind != "M" else array[0]
+        if np.ma.is_masked(array):
+            return math.nan
+        return array[0] if array.dtype.kind == "M" else array.item()
 
     def _array(self, ndim: int) -> np.ndarray:
         code, *shape = map(int, struct.unpack(f"={1 + ndim}d", self._file.read(8 + 8 * ndim)))
