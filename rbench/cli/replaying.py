@@ -28,8 +28,8 @@ from rbench.store.reading import find
 from rbench.store.view import FAILURES, Status
 from rbench.study import checks
 from rbench.study.binding import bind
+from rbench.study.global_generators import GLOBAL_GENERATORS
 from rbench.study.grid import label_key, label_text
-from rbench.study.seeds import GLOBAL_GENERATORS
 from rbench.study.yaml_files import parse_yaml
 
 

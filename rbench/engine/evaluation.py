@@ -18,7 +18,7 @@ from rbench.engine.watch import DRAW, ESTIMATE, SCORE, Watch
 from rbench.overhead import OVERHEAD
 from rbench.store.cells import Result
 from rbench.study.binding import BoundStudy
-from rbench.study.seeds import global_states
+from rbench.study.global_generators import global_states
 
 # Plain functions take several realizations at each stage, within these bounds.
 _SPAN_SECONDS = 0.01

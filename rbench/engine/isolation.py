@@ -14,8 +14,8 @@ from typing import IO, Any
 
 import numpy as np
 
+from rbench.study.global_generators import GLOBAL_INDEX, global_generator
 from rbench.study.origin import is_user_module
-from rbench.study.seeds import GLOBAL_INDEX, global_generator
 
 IMMUTABLE = frozenset(
     [type(None), bool, int, float, complex, str, bytes, range, FunctionType, *np.sctypeDict.values()]

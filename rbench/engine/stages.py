@@ -24,8 +24,9 @@ from rbench.overhead import OVERHEAD
 from rbench.store.cells import Offsets, Witness, stack_padded
 from rbench.study.binding import BoundStudy
 from rbench.study.calls import Call
+from rbench.study.global_generators import global_states
 from rbench.study.grid import Label
-from rbench.study.seeds import Stream, global_states
+from rbench.study.seeds import Stream
 
 _REPEAT_BELOW_SECONDS = 2.0
 _NUMBERS = frozenset([bool, int, float, np.bool_, np.int32, np.int64, np.float32, np.float64])

@@ -16,8 +16,9 @@ from rbench.engine.witnesses import differing, witness
 from rbench.errors import InputError, NotApplicable
 from rbench.overhead import OVERHEAD
 from rbench.study.calls import Call
+from rbench.study.global_generators import global_states
 from rbench.study.grid import Grid
-from rbench.study.seeds import Stream, global_states
+from rbench.study.seeds import Stream
 
 _ROUND_OFF = 1e-10
 _PROBED_ROWS = 16

@@ -42,7 +42,7 @@ class Output:
     @property
     def value_coords(self) -> dict[str, Any]:
         """The own axes of each part, and of the aggregate."""
-        return dict(list(self.coords.items())[bool(self.parts) :])
+        return dict(list(self.coords.items())[1:]) if self.parts else dict(self.coords)
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ class BoundStudy:
     seed: int
     vectorized: frozenset[str]  # the places, such as "methods.mine", whose functions take a block
     block: int
-    targets: dict[str, float | str]  # by metric with `near`: its best value, or the axis whose values are
+    targets: dict[str, float | str]  # by metric with `near`: its best value, or the axis that gives it
     test_share: float | None
 
     def calls(self) -> Iterator[Call]:
@@ -121,13 +121,10 @@ def bind(study: Study) -> BoundStudy:
         if isinstance(metric.better, Mapping):
             targets[name] = _target(f"{where}.better", metric.better, scorer, grid)
         if not isinstance(metric.aggregate, str):
-            where += ".aggregate"
-            reducer = (
-                metric.aggregate if isinstance(metric.aggregate, Aggregate) else Aggregate(metric.aggregate)
-            )
-            aggregates[name] = Output(
-                call(where, reducer, "values"), _own_coords(where, reducer, grid, problem)
-            )
+            where, given = f"{where}.aggregate", metric.aggregate
+            aggregate = given if isinstance(given, Aggregate) else Aggregate(given)
+            reducer = call(where, aggregate, "values")
+            aggregates[name] = Output(reducer, _own_coords(where, aggregate, grid, problem))
     examples = _parts("examples", study.examples, Example)
     for name, example in examples.items():
         where = f"examples.{name}"
@@ -139,26 +136,23 @@ def bind(study: Study) -> BoundStudy:
         shown = checks.one_of(f"references.{name}.metric", reference.metric or next(iter(metrics)), metrics)
         references[name] = call(f"references.{name}", reference), shown
 
-    baseline = checks.one_of(
-        "baseline", next(iter(methods)) if study.baseline is None else study.baseline, methods
-    )
-    seed = checks.whole_number("seed", study.seed, 0)
+    baseline = next(iter(methods)) if study.baseline is None else study.baseline
     bound = BoundStudy(
-        study,
-        grid,
-        problem,
-        methods,
-        metrics,
-        outputs,
-        aggregates,
-        references,
-        baseline,
-        _realizations(study),
-        seed,
-        vectorized,
-        checks.whole_number("block", study.block, 1, MAX_BLOCK),
-        targets,
-        _test_share(study, problem, grid),
+        study=study,
+        grid=grid,
+        problem=problem,
+        methods=methods,
+        metrics=metrics,
+        outputs=outputs,
+        aggregates=aggregates,
+        references=references,
+        baseline=checks.one_of("baseline", baseline, methods),
+        realizations=_realizations(study),
+        seed=checks.whole_number("seed", study.seed, 0),
+        vectorized=vectorized,
+        block=checks.whole_number("block", study.block, 1, MAX_BLOCK),
+        targets=targets,
+        test_share=_test_share(study, problem, grid),
     )
     _check_axes_are_taken(bound)
     for each in bound.calls():
@@ -195,11 +189,8 @@ def _check_metric(where: str, metric: Metric) -> None:
     checks.flag(f"{where}.finite", metric.finite)
     checks.flag(f"{where}.timing", metric.timing)
     ends = checks.listed(metric.range)
-    if (
-        len(ends) != 2
-        or not all(isinstance(end, Real | None) for end in ends)
-        or (None not in ends and ends[0] >= ends[1])
-    ):
+    is_pair = len(ends) == 2 and all(isinstance(end, Real | None) for end in ends)
+    if not is_pair or (None not in ends and ends[0] >= ends[1]):
         raise InputError(
             f"{where}.range must be [low, high], either of which may be null, not {metric.range!r}."
         )

@@ -1,6 +1,7 @@
 """Bind a function's parameters to literal settings and to grid axes."""
 
 import inspect
+import re
 import reprlib
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
@@ -25,7 +26,7 @@ from rbench.study.nested import holds
 from rbench.study.unquoted import Unquoted
 
 _OWN_KEYS = {"methods": [key.name for key in fields(Method)], "metrics": [key.name for key in fields(Metric)]}
-brief = reprlib.Repr(maxstring=200, maxother=200, maxlist=20, maxtuple=20, maxdict=20).repr
+_BRIEF = reprlib.Repr(maxstring=200, maxother=200, maxlist=20, maxtuple=20, maxdict=20)
 
 
 @dataclass(frozen=True)
@@ -154,11 +155,16 @@ def check_complete(call: Call) -> None:
 def resolve_constant(where: str, value: Any, grid: Grid, problem: Call) -> Any:
     """Resolve `${problem.x}` in a value that must be the same at every grid point."""
     value = resolve(where, value, grid, {**problem.defaults, **problem.settings})
-    for source in sources_of(value):
+    if sources := sources_of(value):
         raise InputError(
-            f"{where} must be the same at every grid point, but follows the axis {source.axis!r}."
+            f"{where} must be the same at every grid point, but follows the axis {sources[0].axis!r}."
         )
     return value
+
+
+def brief(value: Any) -> str:
+    """A short text for messages, without the addresses that differ from run to run."""
+    return re.sub(" at 0x[0-9a-fA-F]+", "", _BRIEF.repr(value))
 
 
 def split_target(target: Any) -> tuple[str, str]:

@@ -1,10 +1,10 @@
 """From command-line words to one resolved configuration."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from rbench.errors import InputError, did_you_mean
 from rbench.study import checks
@@ -38,15 +38,22 @@ class Config:
         )
 
 
+class _File(NamedTuple):
+    path: Path
+    content: dict[str, Any]  # escaped, and without `defaults` and `cluster`
+    cluster: Any
+
+
 def compose_config(words: Sequence[str], cluster: str) -> Config:
     """`words` are `+exp=NAME` or a file's path, and overrides, in any order. `cluster` is the default."""
     file, overrides = _sort_words(words)
-    files: dict[Path, Any] = {}
-    contents = list(_contents(file, files))
+    files = _read_with_bases(file)
     try:
-        values = {"name": file.stem} | read_yaml(SHIPPED / "conf" / "config.yaml") | _merged(contents)
+        defaults = {"name": file.stem} | read_yaml(SHIPPED / "conf" / "config.yaml")
+        values = defaults | _merged([each.content for each in files])
         # The command line's last word on it comes first, then the file, then those that it extends.
-        asked = [text for key, text in reversed(overrides) if key == "cluster"] + list(files.values())
+        asked = [text for key, text in reversed(overrides) if key == "cluster"]
+        asked += [each.cluster for each in reversed(files)]
         values["cluster"] = cluster_values(next(filter(None, asked), cluster))
         for key, text in overrides:
             if key != "cluster":
@@ -56,7 +63,8 @@ def compose_config(words: Sequence[str], cluster: str) -> Config:
         values = _expanded(unescape(_interpolated(values) | {"cluster": settings}))
     except InputError as error:
         raise InputError(f"{file.name}: {error}") from None
-    return Config(values, list(files), [key for key, text in overrides if text is not None])
+    paths = list(dict.fromkeys(each.path for each in reversed(files)))
+    return Config(values, paths, [key for key, text in overrides if text is not None])
 
 
 def _merged(contents: list[dict[str, Any]]) -> dict[str, Any]:
@@ -167,21 +175,19 @@ def _experiment(name: str) -> Path:
     return path
 
 
-def _contents(file: Path, files: dict[Path, Any], above: tuple[Path, ...] = ()) -> Iterator[dict[str, Any]]:
-    """Yield the contents of the files that a study file extends, and then its own.
-
-    `files` collects each file with the cluster that it asks for.
-    """
+def _read_with_bases(file: Path, above: tuple[Path, ...] = ()) -> list[_File]:
+    """The files that a study file extends, and then itself."""
     if file in above:
         raise InputError(f"{file.name} extends itself.")
     content = read_with_unquoted(file)
-    files[file] = _beside(file, plain(content.pop("cluster", None)))
+    cluster = _beside(file, plain(content.pop("cluster", None)))
+    bases = []
     for entry in checks.listed(content.pop("defaults", [])):
         name = str(next(iter(entry.values())) if isinstance(entry, dict) and entry else entry)
         if name != "_self_":
             beside = file.parent / (name if name.endswith((".yaml", ".yml")) else f"{name}.yaml")
             base = beside if beside.is_file() and beside != file else _experiment(name.rpartition("/")[2])
-            yield from _contents(base, files, (*above, file))
+            bases += _read_with_bases(base, (*above, file))
     for key, value in content.items():
         if key in _FUNCTION_SECTIONS:
             value = map_leaves(lambda leaf: _beside(file, leaf), value)
@@ -190,7 +196,7 @@ def _contents(file: Path, files: dict[Path, Any], above: tuple[Path, ...] = ()) 
         elif key == "grid":
             value = {name: _long_form(file, axis) for name, axis in checks.mapping(key, value or {}).items()}
         content[key] = escape(str(key), value)
-    yield content
+    return [*bases, _File(file, content, cluster)]
 
 
 def _beside(file: Path, value: Any) -> Any:

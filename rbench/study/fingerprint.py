@@ -8,7 +8,6 @@ import enum
 import hashlib
 import os
 import random
-import re
 import sys
 from collections import Counter
 from collections.abc import Iterator
@@ -20,10 +19,11 @@ from typing import Any, cast
 import numpy as np
 
 from rbench.errors import InputError
+from rbench.study import numba_internals
 from rbench.study.bytecode import Library, Use, instructions, resolved, uses
+from rbench.study.global_generators import GLOBAL_INDEX
 from rbench.study.objects import decorator_options, projections, state, wrapped
 from rbench.study.origin import is_built_in, is_user_module, library_version
-from rbench.study.seeds import GLOBAL_INDEX
 from rbench.study.source import syntax
 from rbench.versions import version_of
 
@@ -62,18 +62,18 @@ class Fingerprint:
         self.libraries: set[str] = set()
         self.texts: set[tuple[str, str]] = set()
         self._names: dict[int, str] = {}
-        self._taken: Counter[str] = Counter()
+        self._name_counts: Counter[str] = Counter()
         self.definitions: list[Any] = []
-        self._open: list[int] = []
+        self._enclosing: list[int] = []  # the objects that are being described, to notice a cycle
         self._values: dict[int, tuple[Any, str]] = {}
-        self._module = self._using = ""
+        self._module = self._current_name = ""  # of what is being described
         self.root = self._token(root)
         for definition in self.definitions:  # grows as it is walked
             self._define(definition)
         self.digest = digest(self.root, list(self.parts.items()))
 
     def _define(self, definition: Any) -> None:
-        name = self._using = self._names[id(definition)]
+        name = self._current_name = self._names[id(definition)]
         if isinstance(definition, ModuleType):
             self._module = definition.__name__
             members = [(key, value) for key, value in vars(definition).items() if not key.startswith("__")]
@@ -105,7 +105,7 @@ class Fingerprint:
         return library_version(module)
 
     def _use(self, module: str | None, name: str, value: Any) -> str:
-        self._using = name
+        self._current_name = name
         if id(value) not in self._values:
             self._values[id(value)] = value, self._token(value)
         token = self._values[id(value)][1]
@@ -115,7 +115,7 @@ class Fingerprint:
         if isinstance(value, FunctionType | ModuleType | type | Library) or wrapped(value) is not None:
             return token
         self.constants[module, name] = value
-        self.parts[name] = digest(self.parts.get(name), _beside(module, value) or token)
+        self.parts[name] = digest(self.parts.get(name), _relative_path(module, value) or token)
         return name
 
     def _token(self, value: Any) -> str:
@@ -135,13 +135,13 @@ class Fingerprint:
             return self._version(value.name)
         if isinstance(value, FunctionType | type | ModuleType):
             return self._definition_token(value)
-        if id(value) in self._open:
-            return f"cycle {self._open.index(id(value))}"
-        self._open.append(id(value))
+        if id(value) in self._enclosing:
+            return f"cycle {self._enclosing.index(id(value))}"
+        self._enclosing.append(id(value))
         try:
             return digest(type(value).__name__, self._contents(value))
         finally:
-            self._open.pop()
+            self._enclosing.pop()
 
     def _definition_token(self, value: Any) -> str:
         if isinstance(value, ModuleType):
@@ -159,8 +159,8 @@ class Fingerprint:
             inner = wrapped(value)
             return name if inner is None else name + self._token((inner, decorator_options(value)))
         if id(value) not in self._names:
-            self._taken[value.__name__] += 1
-            count = self._taken[value.__name__]
+            self._name_counts[value.__name__] += 1
+            count = self._name_counts[value.__name__]
             self._names[id(value)] = value.__name__ + (f" ({count})" if count > 1 else "")
             self.definitions.append(value)
         return self._names[id(value)]
@@ -193,11 +193,12 @@ class Fingerprint:
             return "global generator"  # seeded for each call
         if isinstance(value, _GENERATORS):
             raise InputError(
-                f"{self._using or 'the study'} is or holds a random generator that all calls would share, so results "
-                "would depend on how the work is split. Give the function a parameter named 'rng' and draw from that."
+                f"{self._current_name or 'the study'} is or holds a random generator that all calls would share, "
+                "so results would depend on how the work is split. Give the function a parameter named 'rng' and "
+                "draw from that."
             )
-        if type(value).__module__.startswith("numba.core.types"):
-            return re.sub("#[0-9a-f]+", "", str(value))  # without the address in a jitclass's name
+        if name := numba_internals.type_name(value):
+            return name
         if (inner := wrapped(value)) is not None and not is_user_module(type(value).__module__):
             keywords = (value.args, value.keywords) if isinstance(value, partial) else None
             return self._token((inner, decorator_options(value), keywords))
@@ -246,27 +247,24 @@ class LastingFingerprint(Fingerprint):
         if is_user_module(type(kind).__module__):
             yield " metaclass", type(kind)
         for name, value in vars(kind).items():
+            if name.startswith("__annotate"):
+                continue
             is_special = name in generated or name.startswith(("__", "_abc_"))
-            if not name.startswith("__annotate") and (
-                not is_special or name == "__call__" or _is_handwritten(value)
-            ):
+            if not is_special or name == "__call__" or _is_handwritten(value):
                 yield name, value
 
     def _token(self, value: Any) -> str:
         if type(value) is np.ndarray and value.size >= _LARGE_ARRAY and value.dtype.kind in "fc":
-            # It may have been computed on import, where threads and the CPU change its last bits.
-            sums = projections(value)
-            digits = 3 if np.finfo(value.dtype).bits < 64 else 9
-            with np.errstate(all="ignore"):
-                scale = 10 ** np.floor(np.log10(abs(sums[0]) or 1))
-                return f"{value.dtype}{value.shape}{scale}{(np.round(sums / scale, digits) + 0).tolist()}"
+            return _rounded_token(value)
         value = resolved(value)
         if isinstance(value, str | PurePath):
             text = super()._token(value)
             if is_user_module(type(value).__module__):  # such as a StrEnum, which may have methods
                 return f"{self._token(type(value))} {text}"
             # A path is the same on every system, and wherever its project is.
-            return _beside(self._module, value) or (value.as_posix() if isinstance(value, PurePath) else text)
+            return _relative_path(self._module, value) or (
+                value.as_posix() if isinstance(value, PurePath) else text
+            )
         if isinstance(value, ModuleType) and is_built_in(value.__name__):
             return value.__name__
         if callable(value) and isinstance(module := getattr(value, "__module__", None), str):
@@ -286,6 +284,15 @@ class LastingFingerprint(Fingerprint):
         return (isinstance(value, CodeType) and syntax(value)) or steps
 
 
+def _rounded_token(array: np.ndarray) -> str:
+    """A large array may have been computed on import, where threads and the CPU change its last bits."""
+    sums = projections(array)
+    digits = 3 if np.finfo(array.dtype).bits < 64 else 9
+    with np.errstate(all="ignore"):
+        scale = 10 ** np.floor(np.log10(abs(sums[0]) or 1))
+        return f"{array.dtype}{array.shape}{scale}{(np.round(sums / scale, digits) + 0).tolist()}"
+
+
 def _is_handwritten(member: Any) -> bool:
     while (
         inner := wrapped(member) or getattr(member, "__func__", None) or getattr(member, "func", None)
@@ -297,7 +304,7 @@ def _is_handwritten(member: Any) -> bool:
     return not module.startswith("namedtuple_") and is_user_module(module)
 
 
-def _beside(module: str, value: Any) -> str | None:
+def _relative_path(module: str, value: Any) -> str | None:
     """A constant such as `Path(__file__).parent / "data"`, seen from its module, so that a project can move."""
     file = PurePath(getattr(sys.modules.get(module), "__file__", None) or "")
     if (

@@ -39,14 +39,12 @@ class Identity:
     def changes_from(self, old: Identity) -> str:
         changes = []
         for name in {**old.parts, **self.parts}:
-            (before, was), (after, now) = (
-                parts.get(name, ["", "unset"]) for parts in (old.parts, self.parts)
-            )
-            if before != after:
-                changes.append(
-                    f"{name} was {was} and is {now}" if was and now and was != now else f"{name} changed"
-                )
-        return "; ".join(changes[:6]) + (f"; and {len(changes) - 6} more" if changes[6:] else "")
+            old_digest, was = old.parts.get(name, ["", "unset"])
+            new_digest, now = self.parts.get(name, ["", "unset"])
+            if old_digest != new_digest:
+                shows_change = was and now and was != now
+                changes.append(f"{name} was {was} and is {now}" if shows_change else f"{name} changed")
+        return "; ".join(changes[:6]) + (f"; and {len(changes) - 6} more" if len(changes) > 6 else "")
 
 
 @dataclass(frozen=True)
@@ -74,42 +72,43 @@ class Identities:
 
 
 def identify(bound: BoundStudy, inputs: Inputs) -> Identities:
-    def identified(role: str, call: Call, **extra: Any) -> Identified:
-        code = LastingFingerprint(call.function)
-        extra |= {"block": bound.block} if call.where in bound.vectorized else {}
-        parts = {"the function": [code.root, call.target]}
-        parts |= {f"the code of {name}": [part, ""] for name, part in code.parts.items()}
-        parts |= {f"the version of {name}": [str(number)] * 2 for name, number in code.versions.items()}
-        key = _hash(role, code.digest, extra)
-        keys = np.zeros(bound.grid.size, np.uint64)
-        for name, value in call.settings.items():
-            if name in call.columns:
-                keys += _varying_terms(role, call, name, bound, inputs)
-                value = map_leaves(lambda leaf: repr(leaf) if isinstance(leaf, PerPoint) else leaf, value)
-                parts[f"setting {name}"] = [LastingFingerprint(value).digest, brief(call.settings[name])]
-            elif term := _term(role, call, name, value, inputs):
-                key = (key + term) % 2**64
-                parts[f"setting {name}"] = [f"{term:016x}", brief(value)]
-        extra |= {"axes": sorted(bound.grid.axes)} if call is bound.problem else {}
-        parts |= {name: [digest(value), brief(value)] for name, value in extra.items()}
-        whole = digest(
-            key, extra, [(name, parts[f"setting {name}"][0]) for name in call.columns], sorted(call.axes)
-        )
-        return Identified(
-            call, Identity(whole, parts, key), keys + np.uint64(key), code, literal_files(code.texts)
-        )
+    problem = _identified("problem", bound.problem, bound, inputs, seed=bound.seed)
+    methods = {
+        name: _identified("method", call, bound, inputs, oracle="truth" in call.supplied)
+        for name, call in bound.methods.items()
+    }
+    outputs = {
+        name: _identified("metric", output.call, bound, inputs, coords=output.coords, finite=output.finite)
+        for name, output in bound.outputs.items()
+    }
+    return Identities(problem, methods, outputs)
 
-    return Identities(
-        identified("problem", bound.problem, seed=bound.seed),
-        {
-            name: identified("method", call, oracle="truth" in call.supplied)
-            for name, call in bound.methods.items()
-        },
-        {
-            name: identified("metric", o.call, coords=o.coords, finite=o.finite)
-            for name, o in bound.outputs.items()
-        },
-    )
+
+def _identified(role: str, call: Call, bound: BoundStudy, inputs: Inputs, **extra: Any) -> Identified:
+    """`extra` is what else its results depend on, beside its code and settings."""
+    code = LastingFingerprint(call.function)
+    if call.where in bound.vectorized:
+        extra["block"] = bound.block
+    parts = {"the function": [code.root, call.target]}
+    parts |= {f"the code of {name}": [part, ""] for name, part in code.parts.items()}
+    parts |= {f"the version of {name}": [str(number)] * 2 for name, number in code.versions.items()}
+
+    constant, varying = _hash(role, code.digest, extra), np.zeros(bound.grid.size, np.uint64)
+    for name, value in call.settings.items():
+        if name in call.columns:
+            varying += _varying_terms(role, call, name, bound, inputs)
+            written = map_leaves(lambda leaf: repr(leaf) if isinstance(leaf, PerPoint) else leaf, value)
+            parts[f"setting {name}"] = [LastingFingerprint(written).digest, brief(value)]
+        elif term := _term(role, call, name, value, inputs):
+            constant = (constant + term) % 2**64
+            parts[f"setting {name}"] = [f"{term:016x}", brief(value)]
+
+    if call is bound.problem:  # they are part of its identity, but not of its keys
+        extra["axes"] = sorted(bound.grid.axes)
+    parts |= {name: [digest(value), brief(value)] for name, value in extra.items()}
+    from_axes = [(name, parts[f"setting {name}"][0]) for name in call.columns]
+    identity = Identity(digest(constant, extra, from_axes, sorted(call.axes)), parts, constant)
+    return Identified(call, identity, varying + np.uint64(constant), code, literal_files(code.texts))
 
 
 def _varying_terms(role: str, call: Call, name: str, bound: BoundStudy, inputs: Inputs) -> np.ndarray:

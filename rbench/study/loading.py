@@ -4,8 +4,6 @@ import dataclasses
 import importlib
 import importlib.util
 import shlex
-import sys
-import traceback
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -19,10 +17,10 @@ from rbench.study.calls import read_settings
 from rbench.study.config import Config, compose_config
 from rbench.study.estimators import is_estimator
 from rbench.study.expected import signature
+from rbench.study.importing import cause_of, import_dotted, importable
 from rbench.study.interpolation import FromAxis
 from rbench.study.model import Aggregate, Axis, Method, Study
 from rbench.study.options import OPTION_KEYS, Options, build_options
-from rbench.study.origin import is_library_path, is_user_module
 from rbench.study.published import SHIPPED
 from rbench.study.targets import SECTIONS, foreign_function, is_foreign, role_of
 
@@ -34,7 +32,7 @@ def load_study(words: Sequence[str], cluster: str = "local") -> Iterator[tuple[S
     """Yield what the command-line `words` ask for. Meanwhile, modules beside the file are importable."""
     config = compose_config(words, cluster)
     folders = [file.parent for file in config.files if not file.is_relative_to(SHIPPED / "conf")]
-    with _importable([*folders, Path.cwd()]):
+    with importable([*folders, Path.cwd()]):
         try:
             study = _build_study(config.values)
             _check_overrides(study, config)
@@ -47,22 +45,6 @@ def load_study(words: Sequence[str], cluster: str = "local") -> Iterator[tuple[S
         except InputError as error:
             raise InputError(f"{config.files[0].name}: {error}") from None
         yield study, options
-
-
-@contextmanager
-def _importable(folders: list[Path]) -> Iterator[None]:
-    """Two studies of one job may each have a `helpers.py`, so such modules are forgotten afterwards."""
-    path, known, skip_bytecode = sys.path[:], set(sys.modules), sys.dont_write_bytecode
-    sys.path[:0] = map(str, folders)
-    sys.dont_write_bytecode = True  # a .pyc misses an edit that is made within its second
-    importlib.invalidate_caches()
-    try:
-        yield
-    finally:
-        for name in [name for name in set(sys.modules) - known if is_user_module(name)]:
-            if not name.startswith("rbench."):
-                del sys.modules[name]
-        sys.path[:], sys.dont_write_bytecode = path, skip_bytecode
 
 
 def _build_study(values: dict[str, Any]) -> Study:
@@ -99,7 +81,7 @@ def _misspelt_target(entry: dict[str, Any]) -> str:
 
 def _axis(name: str, axis: dict[str, Any]) -> Axis:
     checks.known_keys(f"grid.{name}", axis, ("values", "to", "zip"))
-    return Axis(**{"values": [], **_nested(f"grid.{name}", axis)})
+    return Axis(**{"values": [], **_with_targets(f"grid.{name}", axis)})
 
 
 def _part(kind: Any, where: str, entry: Any) -> Any:
@@ -110,7 +92,10 @@ def _part(kind: Any, where: str, entry: Any) -> Any:
     target = _import_target(where, entry, kind)
     part = target if isinstance(target, kind) else kind(target)
     settings = entry | checks.mapping(f"{where}.settings", fields.get("settings", {}))
-    fields["settings"] = {**part.settings, **_nested(where, _with_dots(part.function, settings))}
+    fields["settings"] = {
+        **part.settings,
+        **_with_targets(where, _with_dotted_names(part.function, settings)),
+    }
     if isinstance(fields.get("aggregate"), dict):
         fields["aggregate"] = _part(Aggregate, f"{where}.aggregate", fields["aggregate"])
     return dataclasses.replace(part, **fields)
@@ -119,23 +104,23 @@ def _part(kind: Any, where: str, entry: Any) -> Any:
 def _function(where: str, entry: Any) -> Any:
     entry = {"_target_": entry} if isinstance(entry, str) else checks.mapping(where, entry)
     function = _import_target(where, entry)
-    settings = _nested(where, _with_dots(function, entry))
+    settings = _with_targets(where, _with_dotted_names(function, entry))
     return partial(function, **read_settings(where, function, settings)) if entry else function
 
 
-def _with_dots(function: Any, settings: dict[str, Any]) -> dict[str, Any]:
+def _with_dotted_names(function: Any, settings: dict[str, Any]) -> dict[str, Any]:
     """An override reads R's `conf.level=0.9` as {conf: {level: 0.9}}. Give it its name back."""
     names = signature(function).parameters if hasattr(type(function), "__fingerprint__") else {}
     joined: dict[str, Any] = {}
     for key, value in settings.items():
         if isinstance(value, dict) and key not in names and any(name.startswith(f"{key}.") for name in names):
-            joined |= _with_dots(function, {f"{key}.{inner}": item for inner, item in value.items()})
+            joined |= _with_dotted_names(function, {f"{key}.{inner}": item for inner, item in value.items()})
         else:
             joined[key] = value
     return joined
 
 
-def _nested(where: str, value: Any) -> Any:
+def _with_targets(where: str, value: Any) -> Any:
     """Inside a setting, `_target_` stands for that function with its settings, and `_call_` for its result."""
     if isinstance(value, dict):
         if "_call_" in value:
@@ -147,11 +132,11 @@ def _nested(where: str, value: Any) -> Any:
             except InputError:
                 raise
             except Exception as error:
-                raise InputError(f"{where}: calling {value['_call_']} fails: {_cause(error)}") from error
+                raise InputError(f"{where}: calling {value['_call_']} fails: {cause_of(error)}") from error
         if "_target_" in value:
             return _function(where, value)
-        return {key: _nested(f"{where}.{key}", item) for key, item in value.items()}
-    return [_nested(where, item) for item in value] if isinstance(value, list) else value
+        return {key: _with_targets(f"{where}.{key}", item) for key, item in value.items()}
+    return [_with_targets(where, item) for item in value] if isinstance(value, list) else value
 
 
 def _import_target(where: str, entry: dict[str, Any], kind: type | None = None) -> Any:
@@ -169,45 +154,11 @@ def _import_target(where: str, entry: dict[str, Any], kind: type | None = None) 
         return foreign_function(where, target, "problem" if where == "problem" else role_of(kind))
     if not is_dotted:
         raise InputError(f"{where}._target_ must be module.function, such as numpy.mean, not {target!r}.")
-    found = _import(where, target)
+    found = import_dotted(where, target)
     is_part = kind is not None and isinstance(found, kind)
     if not (callable(found) or is_part or (kind is Method and is_estimator(found))):
         raise InputError(f"{where}._target_ is {target}, which is not a function.")
     return found
-
-
-def _import(where: str, target: str) -> Any:
-    """Follow a dotted name through modules and attributes."""
-    names = target.split(".")
-    found: Any = None
-    for count, name in enumerate(names, 1):
-        path = ".".join(names[:count])
-        try:
-            found = (
-                getattr(found, name) if count > 1 and hasattr(found, name) else importlib.import_module(path)
-            )
-        except (Exception, SystemExit) as error:
-            if isinstance(error, ModuleNotFoundError) and error.name == path:
-                raise InputError(f"{where}._target_ is {target}, but {_absent(found, path)}") from None
-            raise InputError(
-                f"{where}._target_ is {target}, but importing {path} fails: {_cause(error)}"
-            ) from None
-    return found
-
-
-def _absent(parent: Any, path: str) -> str:
-    owner, _, name = path.rpartition(".")
-    if owner:
-        return f"{owner} has no {name!r}.{did_you_mean(name, dir(parent))}"
-    known = [*(file.stem for file in Path(sys.path[0]).glob("*.py")), "numpy", "scipy", "sklearn", "rbench"]
-    return f"there is no module {name!r}. Put {name}.py beside the study, or install it.{did_you_mean(name, known)}"
-
-
-def _cause(error: BaseException) -> str:
-    frames = [f for f in traceback.extract_tb(error.__traceback__)[1:] if f.filename.endswith(".py")]
-    own = [frame for frame in frames if not is_library_path(frame.filename)]
-    place = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
-    return f"{type(error).__name__}: {error}{place}"
 
 
 def _check_overrides(study: Study, config: Config) -> None:

@@ -1,9 +1,7 @@
-"""What libraries' objects consist of, for their fingerprints. This is where their private names are read."""
+"""What libraries' objects consist of, for their fingerprints."""
 
-import copyreg
 import ctypes
 import gc
-import importlib
 import os
 import sys
 from collections.abc import Callable
@@ -12,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from rbench.study import numba_internals
 from rbench.study.origin import is_user_module
 
 _ROW = 4096
@@ -47,28 +46,9 @@ def wrapped(value: Any) -> Any:
 
 def decorator_options(wrapper: Any) -> list[Any]:
     """What numba, `np.vectorize` and `singledispatch` were told, without what they have learnt from calls."""
-    options = [
-        vars(wrapper).get(name) for name in ("targetoptions", "locals", "otypes", "signature", "excluded")
-    ]
-    if not getattr(wrapper, "_can_compile", True):
-        options.append([str(signature) for signature in wrapper.nopython_signatures])
-    if getattr(wrapper, "_frozen", False):
-        options.append(wrapper.types)
-    return [*options, dict(vars(wrapper).get("registry", {}))]
-
-
-def let_stencils_pickle() -> None:
-    """This is registered for all picklers, as numba has its own for the functions that call a `numba.stencil`."""
-    if stencils := sys.modules.get("numba.stencils.stencil"):
-        copyreg.pickle(stencils.StencilFunc, lambda stencil: (_stencil, _stencil_parts(stencil)))
-
-
-def _stencil_parts(stencil: Any) -> tuple[Any, str, dict[str, Any]]:
-    return stencil.kernel_ir.func_id.func, stencil.mode, stencil.options
-
-
-def _stencil(function: Any, mode: str, options: dict[str, Any]) -> Any:
-    return importlib.import_module("numba").stencil(mode, **options)(function)
+    names = ("targetoptions", "locals", "otypes", "signature", "excluded")
+    options = [vars(wrapper).get(name) for name in names]
+    return [*options, *numba_internals.declared_signatures(wrapper), dict(vars(wrapper).get("registry", {}))]
 
 
 def state(value: Any, library_version: Callable[[str], str]) -> Any:
@@ -77,19 +57,10 @@ def state(value: Any, library_version: Callable[[str], str]) -> Any:
         return os.path.basename(value._name or "")  # noqa: PTH119
     if type(value).__module__.startswith(("cffi", "_cffi_backend")):
         return None
-    if type(value).__module__.startswith("numba.stencils"):
-        return _stencil_parts(value)
+    if numba_internals.is_stencil(value):
+        return numba_internals.stencil_parts(value)
     if callable(value) and hasattr(value, "__name__") and not is_user_module(type(value).__module__):
-        owner = getattr(value, "__self__", None)  # a function written in C, or np.vectorize
-        home = (getattr(value, "__module__", None) or "builtins").partition(".")[0]
-        version = library_version(home) if home in sys.modules else ""
-        public = {
-            name: item for name, item in getattr(value, "__dict__", {}).items() if not name.startswith("_")
-        }
-        inner = [
-            item for item in gc.get_referents(value) if isinstance(item, FunctionType)
-        ]  # np.frompyfunc's
-        return value.__name__, version, None if isinstance(owner, ModuleType) else owner, public, inner
+        return _library_callable(value, library_version)
     # These two fill private caches when they are merely looked at.
     if type(value).__module__.startswith("pandas") and type(value).__name__ in ("DataFrame", "Series"):
         table = value.reset_index(allow_duplicates=True)
@@ -104,3 +75,14 @@ def state(value: Any, library_version: Callable[[str], str]) -> Any:
     if isinstance(reduced, str):
         return reduced
     return [*reduced[:3], *(list(items) for items in reduced[3:5] if items is not None)]
+
+
+def _library_callable(value: Any, library_version: Callable[[str], str]) -> Any:
+    """Such as a function written in C, or what `np.vectorize` returns."""
+    owner = getattr(value, "__self__", None)
+    library = (getattr(value, "__module__", None) or "builtins").partition(".")[0]
+    version = library_version(library) if library in sys.modules else ""
+    public = {name: item for name, item in getattr(value, "__dict__", {}).items() if not name.startswith("_")}
+    # np.frompyfunc has no attribute for its function.
+    inner = [item for item in gc.get_referents(value) if isinstance(item, FunctionType)]
+    return value.__name__, version, None if isinstance(owner, ModuleType) else owner, public, inner

@@ -228,3 +228,10 @@ def test_a_study_loads_inside_another_hydra_application(project, monkeypatch):
         values = compose_config(["more.yaml"], "local").values
         assert values["seed"] == 7 and "methods" in values and "rate" not in values
         assert compose("config") == {"rate": 0.1}
+
+
+def test_of_two_files_that_a_study_extends_the_later_chooses_the_cluster(project):
+    project.write("first.yaml", "defaults: [toy]\ncluster: serial")
+    project.write("second.yaml", "cluster: slurm")
+    project.write("both.yaml", "defaults: [first, second]")
+    assert compose_config(["both.yaml"], "local").values["cluster"]["kind"] == "slurm"
