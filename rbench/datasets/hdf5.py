@@ -63,7 +63,12 @@ def read_variables(path: Path) -> dict[str, Any]:
 
 def _walk(path: Path, group: Any, prefix: str) -> Iterator[tuple[str, Any]]:
     for name in (name for name in group if not name.startswith("#")):  # MATLAB keeps its cells in #refs#
-        node = group[name]
+        try:
+            node = group[name]
+        except TypeError as error:
+            if "NoneType" in str(error):  # pyfive stumbles over an empty dataset, which has no shape
+                continue
+            raise
         if not hasattr(node, "attrs"):  # a named type
             continue
         kind = node.attrs.get("MATLAB_class")
@@ -73,9 +78,7 @@ def _walk(path: Path, group: Any, prefix: str) -> Iterator[tuple[str, Any]]:
             yield prefix + name, _sparse(node)
         elif not hasattr(node, "shape"):
             yield from _walk(path, node, f"{prefix}{name}{'/' if kind is None else '.'}")
-        elif (
-            node.shape is not None and kind not in (b"char", b"cell") and _NOT_NUMBERS.isdisjoint(node.attrs)
-        ):
+        elif kind not in (b"char", b"cell") and _NOT_NUMBERS.isdisjoint(node.attrs):
             yield prefix + name, LazyArray(path, node, reverse=kind is not None)
 
 
