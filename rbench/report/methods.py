@@ -1,24 +1,27 @@
 """The report's account of its statistics, for a paper's methods section."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from rbench import __version__
+from rbench.analysis.sample import REPLICATES
 from rbench.analysis.selection import plain
 from rbench.report.findings import Report
 from rbench.report.wording import counted
 
-REFERENCES = {
-    "Efron 1979": "Bootstrap methods: another look at the jackknife. The Annals of Statistics 7, 1-26.",
-    "Hall 1992": "On the removal of skewness by transformation. Journal of the Royal Statistical Society B 54, "
-    "221-228.",
-    "Korn and Graubard 1998": "Confidence intervals for proportions with small expected number of positive counts "
-    "estimated from survey data. Survey Methodology 24, 193-201.",
-    "Morris, White and Crowther 2019": "Using simulation studies to evaluate statistical methods. Statistics in "
-    "Medicine 38, 2074-2102.",
-    "Nadeau and Bengio 2003": "Inference for the generalization error. Machine Learning 52, 239-281.",
-    "Wilson 1927": "Probable inference, the law of succession, and statistical inference. Journal of the American "
-    "Statistical Association 22, 209-212.",
+REFERENCES = {  # by the form in which the text cites them
+    "Efron 1979": "Efron, B. (1979). Bootstrap methods: another look at the jackknife. "
+    "The Annals of Statistics 7, 1-26.",
+    "Hall 1992": "Hall, P. (1992). On the removal of skewness by transformation. "
+    "Journal of the Royal Statistical Society, Series B 54, 221-228.",
+    "Korn and Graubard 1998": "Korn, E. L. and Graubard, B. I. (1998). Confidence intervals for proportions with "
+    "small expected number of positive counts estimated from survey data. Survey Methodology 24, 193-201.",
+    "Morris, White and Crowther 2019": "Morris, T. P., White, I. R. and Crowther, M. J. (2019). "
+    "Using simulation studies to evaluate statistical methods. Statistics in Medicine 38, 2074-2102.",
+    "Nadeau and Bengio 2003": "Nadeau, C. and Bengio, Y. (2003). Inference for the generalization error. "
+    "Machine Learning 52, 239-281.",
+    "Wilson 1927": "Wilson, E. B. (1927). Probable inference, the law of succession, and statistical inference. "
+    "Journal of the American Statistical Association 22, 209-212.",
 }
 _JACKKNIFE = "a jackknife interval corrected for skewness (Hall 1992)"
 _MORRIS = (
@@ -34,7 +37,8 @@ _AGGREGATES = {
     "median": "the median, with the distribution-free interval between two order statistics",
     "rate": "all events over all trials, with the Clopper-Pearson interval at the effective number of trials "
     "(Korn and Graubard 1998)",
-    "function": "a function of all realizations, with an interval from 400 bootstrap resamples (Efron 1979)",
+    "function": f"a function of all realizations, with an interval from {REPLICATES} bootstrap resamples "
+    "(Efron 1979)",
 }
 
 
@@ -46,10 +50,10 @@ class Methods:
 
 def methods_of(report: Report) -> Methods:
     text = " ".join([*_design(report), *_intervals(report), *_comparisons(report)])
-    return Methods(text, [f"{key}. {title}" for key, title in REFERENCES.items() if key in text])
+    return Methods(text, [reference for citation, reference in REFERENCES.items() if citation in text])
 
 
-def _listed(items: list[str]) -> str:
+def _with_and(items: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
 
 
@@ -60,13 +64,13 @@ def _design(report: Report) -> Iterator[str]:
     layout = next(iter(report.summaries.values()))["value"]
     if axes := [axis for axis in info.axes if axis in layout.dims]:
         sizes = [f"{names(axis)} ({counted(layout.sizes[axis], 'value')})" for axis in axes]
-        yield f"The grid {'crosses' if len(axes) > 1 else 'varies'} {_listed(sizes)}."
+        yield f"The grid {'crosses' if len(axes) > 1 else 'varies'} {_with_and(sizes)}."
     if info.events or info.floor:
-        rules = [f"at least {info.events} realizations had had an event"] * bool(info.events)
-        rules += [f"the upper 95% bound was below {plain(info.floor)}"] * bool(info.floor)
+        rules = [f"at least {info.events} realizations had had an event"] if info.events else []
+        rules += [f"the upper 95% bound was below {plain(info.floor)}"] if info.floor else []
         yield f"Each method stopped at each point at the first of fixed checkpoints at which {' or '.join(rules)}."
     if tuned := list(dict.fromkeys(names(choice.axis) for choice in report.tuning)):
-        yield f"{_listed([*tuned])} {'were' if len(tuned) > 1 else 'was'} tuned on separate realizations."
+        yield f"{_with_and(tuned)} {'were' if len(tuned) > 1 else 'was'} tuned on separate realizations."
 
 
 def _intervals(report: Report) -> Iterator[str]:
@@ -75,7 +79,7 @@ def _intervals(report: Report) -> Iterator[str]:
         kind: str = "binary" if metric in report.binary else report.info.metrics[metric].aggregate
         groups.setdefault(kind, []).append(report.names(metric))
     for kind, metrics in groups.items():
-        yield f"For {_listed(metrics)} we report {_AGGREGATES[kind]}."
+        yield f"For {_with_and(metrics)} we report {_AGGREGATES[kind]}."
     if report.info.test_share:
         yield (
             "The realizations are random splits of one data set, so each method's own standard error and 95% "

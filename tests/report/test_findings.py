@@ -40,7 +40,8 @@ def test_the_methods_paragraph_names_what_was_used_and_nothing_else(tmp_path):
         "25%",
     ):
         assert words in text
-    assert text.count("Korn and Graubard 1998") == text.count("Nadeau and Bengio 2003") == 2
+    assert "(Korn and Graubard 1998)" in text and "Korn, E. L. and Graubard, B. I. (1998)." in text
+    assert "(Nadeau and Bengio 2003)" in text and "Nadeau, C. and Bengio, Y. (2003)." in text
     assert "Wilson" not in text and "bootstrap" not in text
 
 
