@@ -12,7 +12,7 @@ from rbench.analysis.differences import PairedDifference
 from rbench.analysis.influence import InfluenceFunction
 from rbench.analysis.reader import Reader
 from rbench.analysis.sample import Sample
-from rbench.analysis.selection import is_number, plain
+from rbench.analysis.selection import as_builtin, is_number, plain
 from rbench.analysis.summary import axis_column, summary_of
 from rbench.errors import InputError, did_you_mean
 
@@ -75,7 +75,7 @@ def crossing(
         )
     if sample.ids[along].dtype.kind not in "iuf" or sample.ids.sizes[along] < 2:
         raise InputError(f"along: a crossing needs two or more numbers on the axis {along!r}.")
-    if not is_number(level.item() if isinstance(level, np.generic) else level):
+    if not is_number(level := as_builtin(level)):
         raise InputError(f"level must be a number, not {level!r}.")
     if baseline is not None and baseline not in reader.chosen:
         raise InputError(f"baseline: there is no method {baseline!r}.{did_you_mean(baseline, reader.labels)}")

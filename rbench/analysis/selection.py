@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import yaml
 
 from rbench.errors import InputError, did_you_mean
@@ -32,6 +33,15 @@ def as_list(value: Any) -> list[Any]:
     return [] if value is None else list(value) if isinstance(value, list | tuple) else [value]
 
 
+def as_builtin(value: Any) -> Any:
+    """Replace arrays, ranges and NumPy's numbers, at any depth, by the lists and numbers that YAML would give."""
+    if isinstance(value, Mapping):
+        return {as_builtin(key): as_builtin(part) for key, part in value.items()}
+    if isinstance(value, list | tuple | range):
+        return [*map(as_builtin, value)]
+    return np.asarray(value).tolist() if hasattr(value, "__array__") else value
+
+
 def names(value: Any, key: str) -> list[str]:
     if not all(isinstance(name, str) for name in as_list(value)):
         raise InputError(f"{key} takes a name or a list of names, not {value!r}.")
@@ -49,7 +59,8 @@ def known_entries(declaration: Any, keys: Collection[str]) -> dict[str, Any]:
     """Return a mapping's entries that are not null, refusing unknown keys."""
     if not isinstance(declaration, Mapping):
         raise InputError(f"expected keys and values, not {declaration!r}.")
-    return {one_of(key, keys, "key"): value for key, value in declaration.items() if value is not None}
+    entries = as_builtin(declaration).items()
+    return {one_of(key, keys, "key"): value for key, value in entries if value is not None}
 
 
 def bounds(value: Any, key: str) -> tuple[float | None, float | None]:

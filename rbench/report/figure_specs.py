@@ -191,7 +191,9 @@ def _titles(value: object, key: str) -> list[Label]:
 
 
 def _decibels(value: object, key: str) -> int:
-    return 10 if one_of(value, (True, False, 10, 20), "choice of `db`") is True else int(value)  # type: ignore[call-overload]
+    """Return the factor before the logarithm, or 0. Python takes 1 for true, and 0 for false."""
+    factors = {True: 10, False: 0, 10: 10, 20: 20}
+    return factors[one_of(value, factors, "choice of `db`")]
 
 
 def _intervals(value: object, key: str) -> str:

@@ -12,6 +12,7 @@ from rbench.analysis.reader import Reader
 from rbench.errors import InputError
 from rbench.report.defaults import declared_plot, default_plot
 from rbench.report.statistics import Statistics
+from tests.analysis.datasets import results
 
 POINT = "where: {n: 10, prior: narrow}"
 
@@ -153,6 +154,14 @@ def test_checking_imports_nothing_heavy():
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 
+def test_writing_a_report_imports_no_library_that_it_can_do_without(project):
+    project.run(out="out", report=False)
+    code = """import sys; from rbench.api.reporting import Display, write_report; write_report('out', Display())
+print({'matplotlib.pyplot', 'scipy.stats', 'dask', 'zarr', 'numba'} & {*sys.modules})"""
+    printed = subprocess.check_output([sys.executable, "-c", code], cwd=project.folder, encoding="utf-8")
+    assert printed.splitlines()[-1] == "set()"
+
+
 @pytest.mark.parametrize(
     ("prior", "n", "sharey", "ranges"),
     [
@@ -165,3 +174,22 @@ def test_checking_imports_nothing_heavy():
 def test_sharey_frees_or_joins_the_ranges_of_panels(study, prior, n, sharey, ranges):
     figure = rbench.figure(study, x="t", where={"prior": prior, "n": n}, methods=["base"], sharey=sharey)
     assert len({axes.get_ylim() for axes in figure.axes}) == ranges
+
+
+@pytest.mark.parametrize(("db", "shown"), [(True, 20), (1, 20), (10, 20), (20, 40), (False, 100), (0, 100)])
+def test_each_choice_of_db_has_its_factor(db, shown):
+    data = results({"a": np.full((2, 5), 100)}, grid={"n": [1, 2]})
+    (line,) = rbench.figure(data, db=db).axes[0].lines
+    assert line.get_ydata() == pytest.approx([shown, shown])
+
+
+def test_keys_take_the_numbers_and_arrays_of_the_results():
+    sizes = np.array([1, 2, 4])
+    data = results({"a": sizes[:, None] * np.ones(5), "b": np.ones((3, 5))}, grid={"n": sizes})
+    keys = {"where": {"n": data.n[1:]}, "methods": data.estimator.values[:1]}
+    (axes,) = rbench.figure(data, xticks=range(2, 5), ylim=np.array([0, 5]), **keys).axes
+    assert [line.get_ydata().tolist() for line in axes.lines] == [[2, 4]]
+    assert (axes.get_xticks().tolist(), axes.get_ylim()) == ([2, 3, 4], (0, 5))
+    assert rbench.table(data, where={"n": sizes[2]}).to_pandas()["value"].tolist() == [4, 1]
+    claim = {"text": "It is small at first.", "method": "a", "below": sizes[1], "where": {"n": sizes[0]}}
+    assert analysis.check_claims(data, [claim]).value.tolist() == [1]
