@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from rbench.arguments import as_count
 from rbench.datasets import media
 from rbench.datasets.arrays import read_array
 from rbench.datasets.reading import Location, locate
@@ -54,6 +55,7 @@ def read_frames(
     ((3, 24, 32), 51)
     """
     path = locate(path)
+    count = None if count is None else as_count(count, "count")
     if media.is_media(path) and key is None:
         frames: Iterable[np.ndarray] = media.same_size(path, media.pictures(path))
     else:
@@ -82,9 +84,10 @@ def stack_scaled(
 
     Values within 0-1 are multiplied by 255. If any is outside 0-255, their range is mapped onto that.
     """
-    if size is not None and not (
+    is_size = size is None or (
         np.shape(size) == (2,) and all(isinstance(n, Integral) and n > 0 for n in size)
-    ):
+    )
+    if not is_size:
         raise InputError(f"size must be [rows, columns] or null, not {size!r}.")
     stacked = media.stack(path, (shrink(_grey(frame) if grey else frame, size) for frame in frames))
     low, high = min(float(stacked.min()), 0.0), float(stacked.max())

@@ -74,8 +74,11 @@ def _reading(row: Row, below: list[Row], has_header: bool) -> Reading:
     corner, numbers = row[0], _numbers(row)
     names, rows = [other[0] for other in below], [_numbers(other) for other in below]
     values = list(chain(*rows))
-    if len(numbers) < 2 or not values:
+    if not numbers or not values:
         return "data"
+    if len(numbers) == 1:  # only the corner can tell, as in `site,2019`
+        is_heading = not corner or _HEADINGS.fullmatch(corner)
+        return "header" if is_heading and not has_header and _all_text(names) else "data"
     counts_up = all(map(str.isdecimal, numbers)) and _rises(numbers)
     are_years = counts_up and all(map(_YEAR.fullmatch, numbers)) and not _most(_YEAR.fullmatch, values)
     if has_header:  # which may have been a wide title
@@ -99,8 +102,10 @@ def _reading(row: Row, below: list[Row], has_header: bool) -> Reading:
         case "text":
             if _shape(corner) in map(_shape, names):
                 return "data"
-            if _HEADINGS.fullmatch(corner) or (counts_up and all(name[:1].isdigit() for name in names)):
+            if _HEADINGS.fullmatch(corner):
                 return "header"
+            if counts_up and all(name[:1].isdigit() for name in names):  # such as dates
+                return "data" if corner[0].isdigit() else "header"
             if counts_up:
                 return "header" if is_unlike else "ambiguous"
     rises_alone = _rises(numbers) and not _most(_rises, rows)
@@ -109,6 +114,10 @@ def _reading(row: Row, below: list[Row], has_header: bool) -> Reading:
 
 def _numbers(row: Row) -> Row:
     return [cell for cell in row if kind_of(cell) == "number"]
+
+
+def _all_text(cells: Row) -> bool:
+    return all(kind_of(cell) == "text" for cell in cells)
 
 
 def _steps(numbers: Row) -> list[float]:

@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 from scipy.sparse import coo_array
 
 from rbench.datasets.cells import kind_of
@@ -19,6 +18,7 @@ from rbench.errors import InputError
 # Text that may be a measurement: 70 kg, 5ms, 3/8, <0.5 or an answer. 1A, 5th and 1.png are names.
 _MEASURED = re.compile(r"[-+]?[\d.,]*\d(?P<unit> \D+|(?!th$)[^\d.,]{2,}|[a-z°]|/\d\d?)|[<>≤≥]=? ?[\d.,]+")
 _ANSWER = re.compile(r"(?i)true|false|yes|no|t|f")
+_TIME = re.compile(r"(?i)date|day|week|month|year|time(stamp)?")
 
 
 def read_as_array(path: Path, key: str | None) -> np.ndarray | coo_array:
@@ -41,6 +41,9 @@ def _matrix(whole: Table) -> np.ndarray:
     first = table.cells.columns[0]
     if table.cells.shape[1] > 1 and table.has_names(first):
         table = _without_names(table, first)
+    elif table.cells.shape[1] > 1 and _TIME.fullmatch(table.name(first)):
+        key = table.without(first).key()
+        warn(table.path, f"column {table.name(first)} is read as data. If it names the rows, say {key}")
     if column := next(filter(table.has_names, table.cells), None):
         raise InputError(
             f"{table.path} has text in column {table.name(column)}, such as {table.texts(column).iloc[0]!r}. If "
@@ -66,19 +69,18 @@ def _order_by_date(table: Table, column: int) -> np.ndarray | None:
 
 
 def _without_names(table: Table, column: int) -> Table:
-    """Leave out the names of the rows. Measurements are names only under a header, and sorted as doses are."""
+    """Leave out the names of the rows. What may be measurements, such as doses, are names only under a header."""
     texts, rest = table.texts(column), table.without(column)
-    if _are_measured(texts.unique().tolist()):
-        amounts = pd.to_numeric(texts.str.extract(r"(-?[\d.]+)")[0], errors="coerce").dropna()
-        is_sorted = amounts.is_monotonic_increasing or amounts.is_monotonic_decreasing
-        if not (table.names and texts.is_unique and is_sorted):
-            raise InputError(
-                f"{table.path}, line {texts.index[0]}, column {table.name(column)}: {texts.iloc[0]!r} may be a "
-                f"name or a value. If it is a name, say {rest.key()}. If not, write plain numbers."
-            )
-    elif texts.is_unique and texts.str.match(r"[^\W\d]|$").all():  # words that repeat may be a variable
-        return rest
-    warn(table.path, f"column {table.name(column)} is left out, as the names of the rows")
+    are_measured = _are_measured(texts.unique().tolist())
+    if are_measured and not table.names:
+        raise InputError(
+            f"{table.path}, line {texts.index[0]}, column {table.name(column)}: {texts.iloc[0]!r} may be a "
+            f"name or a value. If it is a name, say {rest.key()}. If not, write plain numbers."
+        )
+    are_words = texts.str.match(r"[^\W\d]|$").all()
+    if are_measured or not are_words or not texts.is_unique:  # words that repeat may be a variable
+        cure = ". If it is data, write plain numbers" if are_measured else ""
+        warn(table.path, f"column {table.name(column)} is left out, as the names of the rows{cure}")
     return rest
 
 

@@ -92,7 +92,7 @@ def test_what_may_be_data_is_left_out_only_with_a_warning(read, way):
     [
         ("dose,1,2\nlow,5,3\nhigh,7,4\n", [[[1, 2], [5, 3], [7, 4]], [[5, 3], [7, 4]]]),
         ("2019,2020\n5,3\n7,4\n", [[[2019, 2020], [5, 3], [7, 4]], [[5, 3], [7, 4]]]),
-        ("kg,a,b\n70 kg,1,2\n65 kg,3,4\n80 kg,5,6\n", [[[1, 2], [3, 4], [5, 6]]]),
+        ("70 kg,1,2\n65 kg,3,4\n80 kg,5,6\n", [[[1, 2], [3, 4], [5, 6]]]),
         ("ann,1,2,3\nbob,4,5,6\n", [[[1, 2, 3], [4, 5, 6]], [[4, 5, 6]]]),
         ("x,a,b\nn,1,2\ns,3,4\nTotal,9,9\n", [[[1, 2], [3, 4], [9, 9]], [[1, 2], [3, 4]]]),
     ],
@@ -170,7 +170,7 @@ def test_dates_whose_order_is_in_doubt_are_refused(read):
         "2010-11 2011-12 2012-13",
         "2024-01-01 2024-01-02 2024-01-01",
         "1mg 2mg 5mg",
-        "5mg 2mg 1mg",
+        "5mg 1mg 2mg",
         "3A 2A 1A",
         "6th 5th 4th",
         "3.png 1.png 2.png",
@@ -189,6 +189,22 @@ def test_numbers_above_fractions_are_a_header(read):
 def test_even_steps_above_uneven_ones_are_a_header(read):
     with pytest.warns(UserWarning, match="line 1 .* is left out"):
         assert read("probe,400,450,500\nred,1,5,3\nblue,3,2,1\n") == [[1, 5, 3], [3, 2, 1]]
+
+
+@pytest.mark.parametrize("corner", ["", "site"])
+def test_a_year_above_one_column_is_a_header(read, corner):
+    with pytest.warns(UserWarning, match="line 1 .* is left out"):
+        assert read(f"{corner},2019\nnorth,5\nsouth,3\n") == [[5], [3]]
+
+
+@pytest.mark.filterwarnings("ignore:.*names of the rows")
+def test_a_first_row_that_is_named_like_the_others_is_kept(read):
+    assert read("1st,0,1\n2nd,1,0\n3rd,1,1\n") == [[0, 1], [1, 0], [1, 1]]
+
+
+def test_dates_that_are_numbers_are_kept_with_a_warning(read):
+    with pytest.warns(UserWarning, match="column date is read as data.*key=B2:B3"):
+        assert read("date,x\n45304,5\n45305,3\n") == [[45304, 5], [45305, 3]]
 
 
 def test_quarters_run_in_order_of_time(read):
