@@ -25,10 +25,11 @@ def _opened(path: Path) -> Iterator[Any]:
     ):
         try:
             yield pyfive.File(mapped)
-        except (AssertionError, ImportError, NotImplementedError, RuntimeError) as error:
+        except (AssertionError, ImportError, KeyError, NotImplementedError, RuntimeError) as error:
             raise InputError(
-                f"{path} is truncated, or uses a part of HDF5 that cannot be read, such as a compression plug-in or "
-                "chunks written with libver='latest'. Save it again with the defaults, or with gzip."
+                f"{path} is truncated, or uses a part of HDF5 that cannot be read, such as a compression plug-in, a "
+                "link to another file, or chunks that were never written or written with libver='latest'. "
+                "Save the array again with the defaults, or with gzip."
             ) from error
 
 

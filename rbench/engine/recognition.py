@@ -24,7 +24,7 @@ from rbench.study.fingerprint import Fingerprint, LastingFingerprint, digest
 from rbench.study.identity import Identified
 from rbench.study.nested import map_leaves
 from rbench.study.origin import is_built_in
-from rbench.study.source import top_level_syntax
+from rbench.study.syntax_trees import top_level_syntax
 
 _ADDRESS = re.compile(" at 0x[0-9a-fA-F]+")
 _UNKNOWN_KEY = 1
@@ -125,7 +125,7 @@ def _has_same_settings(prepared: Prepared, call: Call, old: dict[str, list[str]]
 
     def is_same(name: str, value: Any) -> bool:
         stored, shown = old[f"setting {name}"]
-        if stored == Fingerprint(prepared.inputs.located(name, value)).digest:
+        if stored == Fingerprint(prepared.inputs.with_contents(name, value)).digest:
             return True
         # The digest of a function, or of a reference to the grid, is not what it was even if the setting is.
         if _ADDRESS.sub("", shown) != _ADDRESS.sub("", brief(value)):
@@ -223,7 +223,7 @@ def _same_values(prepared: Prepared, catalog: Catalog, axes: list[str]) -> np.nd
     for number, (name, axis) in enumerate(grid.axes.items()):
         ids, labels = evidence["values"][name], evidence["labels"][name]
         keys = sorted(axis.columns)
-        columns = [map_leaves(_whole, prepared.inputs.located(key, axis.columns[key])) for key in keys]
+        columns = [map_leaves(_whole, prepared.inputs.with_contents(key, axis.columns[key])) for key in keys]
         rows = zip(*columns, strict=True)
         for index, (stored, row) in enumerate(zip(catalog.axes[name].chosen, rows, strict=True)):
             if name in axes and stored < len(ids):

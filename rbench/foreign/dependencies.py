@@ -50,9 +50,8 @@ class Dependencies:
 
     def add_data(self, found: Dependency, line: Line) -> None:
         """A file that is written is no input. With a relative path, only its copy can be written to."""
-        if any(map(_WRITES.search, line.words)) or not (
-            found.is_copied or any(map(_READS.search, line.words))
-        ):
+        is_read = found.is_copied or any(map(_READS.search, line.words))
+        if not is_read or any(map(_WRITES.search, line.words)):
             return
         if found.is_copied and found.path.stat().st_size > MAX_DATA_BYTES:
             raise InputError(
@@ -83,12 +82,11 @@ class Dependencies:
 
     def named_digests(self) -> dict[str, str]:
         """By names that stay the same when the whole project moves."""
-        return {
-            Path(os.path.relpath(path, self.file.parent)).as_posix()
-            if is_copied
-            else path.as_posix(): content
-            for (path, is_copied), content in sorted(self.digests.items())
-        }
+        named = {}
+        for (path, is_copied), content in sorted(self.digests.items()):
+            name = Path(os.path.relpath(path, self.file.parent)) if is_copied else path
+            named[name.as_posix()] = content
+        return named
 
     def program(self, language: str, name: str) -> Program:
         files = {found.path: content for found, content in self.contents.items() if found.is_copied}
@@ -113,9 +111,8 @@ class Dependencies:
 def possible_homes(file: Path) -> list[Path]:
     """Where the code's relative paths may start: at its own folder, or at that of a project around it."""
     around = [folder for folder in file.parents[1:4] if folder.parent != folder]
-    return list(
-        dict.fromkeys([file.parent, *around, *([Path.cwd()] if Path.cwd().drive == file.drive else [])])
-    )
+    working = [Path.cwd()] if Path.cwd().drive == file.drive else []
+    return list(dict.fromkeys([file.parent, *around, *working]))
 
 
 def read_text(path: Path) -> str:

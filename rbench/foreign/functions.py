@@ -7,26 +7,17 @@ import re
 import sys
 import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import cached_property, partial
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from time import perf_counter
 from typing import Any, Literal
 
 import numpy as np
 
 from rbench.errors import InputError, did_you_mean
-from rbench.foreign import octave, r
-from rbench.foreign.interpreters import (
-    ForeignError,
-    ForeignWarning,
-    Killed,
-    Loaded,
-    Reply,
-    interpreter_for,
-    try_loading,
-)
-from rbench.foreign.programs import Header, Program, digest, parameter_types
+from rbench.foreign.interpreters import ForeignWarning, Killed, Reply, interpreter_for
+from rbench.foreign.loading import load_function
+from rbench.foreign.programs import digest
 from rbench.foreign.signatures import signature_of
 from rbench.foreign.values import Kind, Writer, as_doubles
 from rbench.overhead import OVERHEAD
@@ -68,26 +59,10 @@ class ForeignFunction:
     vectorized = False
 
     def __init__(self, target: str | os.PathLike[str], role: Role = "other") -> None:
-        match = re.fullmatch(r"(.*\.[mRr])(?::([\w.]+))?", os.fspath(target), re.DOTALL)
-        if not match:
-            raise InputError(
-                f"{target} is neither a function file such as lrut.m, nor one such as tests.R:welch."
-            )
-        file, name = Path(os.path.abspath(Path(match[1]).expanduser())), match[2]  # noqa: PTH100
-        if not file.is_file():
-            others = [path.name for path in file.parent.glob("*.[mRr]")]
-            raise InputError(f"there is no file {file}.{did_you_mean(file.name, others)}")
-        try:
-            self._program, self._header, digests = (_load_octave if file.suffix == ".m" else _load_r)(
-                file, name
-            )
-        except ForeignError as error:
-            lines = [f"{file.name} cannot be loaded: {error}", *getattr(error, "__notes__", ())]
-            raise InputError("\n".join(lines)) from None
-        except OSError as error:
-            raise InputError(f"{file.name} cannot be loaded: {error}") from None
-        self.role, self._digests = role, digests
-        self.__name__ = file.name if file.suffix == ".m" else f"{file.name}:{self._program.name}"
+        self.role = role
+        self._program, self._header, self._digests = load_function(target)
+        file = PurePosixPath(self._program.file).name
+        self.__name__ = file if self._program.language == "Octave" else f"{file}:{self._program.name}"
         self.__module__ = ""
 
     def __repr__(self) -> str:
@@ -105,11 +80,12 @@ class ForeignFunction:
         return signature_of(self._header, takes_rng=self.role == "problem")
 
     def __call__(self, /, *arguments: Any, **settings: Any) -> Any:
-        start, setup_seconds, seconds = perf_counter(), OVERHEAD.setup_seconds, 0.0
+        start, setup_before, own_seconds = perf_counter(), OVERHEAD.setup_seconds, 0.0
         try:
-            value, seconds = self._call(arguments, settings)
-        finally:
-            OVERHEAD.discount(perf_counter() - start - seconds - (OVERHEAD.setup_seconds - setup_seconds))
+            value, own_seconds = self._call(arguments, settings)
+        finally:  # passing the values is no part of a method's time
+            setup_seconds = OVERHEAD.setup_seconds - setup_before
+            OVERHEAD.discount(perf_counter() - start - own_seconds - setup_seconds)
         return value
 
     def _call(self, arguments: Sequence[Any], settings: dict[str, Any]) -> tuple[Any, float]:
@@ -176,11 +152,8 @@ class ForeignFunction:
         filled = header.parameters[: header.by_position][: len(arguments)]
         twice = [name for name in filled if name in settings]
         if twice or (len(arguments) > len(filled) and not header.takes_more):
-            what = (
-                "The data are a tuple, so it gets"
-                if self.role == "method" and len(arguments) > 1
-                else "It gets"
-            )
+            is_spread = self.role == "method" and len(arguments) > 1
+            what = "The data are a tuple, so it gets" if is_spread else "It gets"
             raise InputError(
                 f"{self.__name__} takes ({', '.join(header.parameters)}). {what} {len(arguments)} arguments first"
                 + (f", and {twice[0]!r} is also a setting or an axis." if twice else ".")
@@ -206,15 +179,14 @@ class ForeignFunction:
         return [*arguments, *(settings.get(name) for name in names), *more]
 
     def _needs(self, name: str, why: str = "") -> InputError:
-        cure = (
-            "Set `oracle: true`."
-            if name == "truth"
-            else "Give it as a setting, or add a grid axis of that name."
-        )
+        cure = "Give it as a setting, or add a grid axis of that name."
+        if name == "truth":
+            cure = "Set `oracle: true`."
         return InputError(f"{self.__name__} needs a value for {name!r}{why}. {cure}")
 
     def _result(self, value: Any) -> Any:
-        if self._program.language == "Octave":
+        is_octave = self._program.language == "Octave"
+        if is_octave:
             value = value[0] if len(value) == 1 else tuple(value)
         elif isinstance(value, list):
             value = tuple(value)
@@ -225,9 +197,7 @@ class ForeignFunction:
         if isinstance(value, dict) and value.keys() == {"data", "truth"}:
             value = value["data"], value["truth"]
         if not isinstance(value, tuple) or len(value) != 2:
-            how = (
-                "function [data, truth] = ..." if self._program.language == "Octave" else "list(data, truth)"
-            )
+            how = "function [data, truth] = ..." if is_octave else "list(data, truth)"
             raise InputError(f"the problem {self.__name__} must return the data and the truth: {how}")
         return tuple(value[0]) if isinstance(value[0], list) else value[0], value[1]
 
@@ -246,38 +216,3 @@ def _setting(value: Any) -> Any:
 def _seed_number(value: Any) -> Any:
     """A parameter named `rng` gets a number to seed with."""
     return int(value.integers(2**31 - 1)) if isinstance(value, np.random.Generator) else value
-
-
-def _load_octave(file: Path, name: str | None) -> tuple[Program, Header, dict[str, str]]:
-    program, header, digests = octave.read(file, name)
-    loaded = try_loading(program)
-    return (
-        replace(program, needs_own_process=program.needs_own_process or loaded["shadows"]),
-        header,
-        digests | _versions(loaded),
-    )
-
-
-def _load_r(file: Path, name: str | None) -> tuple[Program, Header, dict[str, str]]:
-    program, code, digests = r.read(file, name)
-    loaded = try_loading(program)
-    if program.name not in loaded["functions"]:
-        hint = (
-            did_you_mean(program.name, loaded["functions"])
-            or f" It has {', '.join(loaded['functions']) or 'none'}."
-        )
-        raise InputError(f"{file.name} has no function {program.name!r}.{hint}")
-    formals = loaded["parameters"]
-    parameters = tuple(formal for formal in formals if formal != "...")
-    header = Header(
-        parameters,
-        takes_more="..." in formals,
-        defaults=loaded["defaults"] or {},
-        types=parameter_types(parameters, code),
-        by_position=formals.index("...") if "..." in formals else None,
-    )
-    return program, header, digests | _versions(loaded)
-
-
-def _versions(loaded: Loaded) -> dict[str, str]:
-    return {f"the package {name}": version for name, version in loaded["versions"].items() if version}

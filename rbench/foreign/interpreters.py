@@ -192,9 +192,8 @@ class Interpreter:
             with open(self._exchange, "rb", closefd=False) as file:
                 file.seek(0)
                 seconds, value, warnings, failure = self.language.reader(file, writer.shapes).read()
-        return Reply(
-            seconds, value, [self._local(x) for x in warnings], self._error(*failure) if failure else None
-        )
+        error = self._error(*failure) if failure else None
+        return Reply(seconds, value, [self._without_root(text) for text in warnings], error)
 
     @contextmanager
     def _closed_if_interrupted(self) -> Iterator[None]:
@@ -215,13 +214,13 @@ class Interpreter:
             raise self._with_output((Killed if from_outside else ForeignError)(f"{self.name} {cause}"), cause)
 
     def _error(self, identifier: str, message: str, frames: list[Any]) -> Exception:
-        message = self._local(message).strip()
+        message = self._without_root(message).strip()
         if identifier == "rbench:NotApplicable":
             return NotApplicable(message)
         if identifier == "rbench:InputError":
             return InputError(message)
         stack = [
-            f'  File "{self._local(file)}", line {line:.0f}, in {name}'
+            f'  File "{self._without_root(file)}", line {line:.0f}, in {name}'
             for file, line, name in reversed(frames)
             if file and Path(file).parent != _SCRIPTS
         ]
@@ -232,11 +231,11 @@ class Interpreter:
 
     def _with_output(self, error: ForeignError, place: str) -> ForeignError:
         error.place = place
-        if printed := self._local(self._printed.decode(errors="replace")).strip():
+        if printed := self._without_root(self._printed.decode(errors="replace")).strip():
             error.add_note(f"The last that {self.name} printed:\n{printed}")
         return error
 
-    def _local(self, text: str) -> str:
+    def _without_root(self, text: str) -> str:
         """Name files as the user knows them, without the private folder."""
         return text.replace(f"{self._root}{os.sep}", "").replace(f"{self._root.as_posix()}/", "")
 

@@ -129,9 +129,7 @@ class Writer(ABC):
             self.shapes.append(array.shape)
         if array.dtype.kind in "biufc" and array.real.itemsize <= 8:
             self._array(array)
-        elif array.dtype.kind in "UT" or (
-            array.dtype.kind == "O" and array.size and all(isinstance(x, str | None) for x in array.flat)
-        ):
+        elif _holds_texts(array):
             if array.ndim == 1:
                 self._texts(array)
             else:
@@ -181,9 +179,8 @@ class OctaveWriter(Writer):
         if np.ma.is_masked(array):
             array = np.ma.filled(array + np.float64(0), np.nan)
         dtype = np.dtype("f4") if array.dtype.str[1:] == "f2" else np.dtype(array.dtype.str[1:])
-        self._elements(
-            array.astype(dtype, copy=False), _TYPES.index(dtype), (*array.shape, 1, 1)[: max(array.ndim, 2)]
-        )
+        shape = array.shape + (1,) * (2 - array.ndim)  # Octave's arrays have two axes or more
+        self._elements(array.astype(dtype, copy=False), _TYPES.index(dtype), shape)
 
     def _texts(self, texts: np.ndarray) -> None:
         self.write_list(texts.tolist())
@@ -205,9 +202,8 @@ class RWriter(Writer):
                     f"R has no exact form of the integer {largest}. Pass it as a float or as text."
                 )
         dtype = np.dtype(complex if kind == "c" else float)
-        return self._elements(
-            np.ma.filled(array.astype(dtype, copy=False), _NA_REAL), _TYPES.index(dtype), shape
-        )
+        filled = np.ma.filled(array.astype(dtype, copy=False), _NA_REAL)
+        return self._elements(filled, _TYPES.index(dtype), shape)
 
     def _texts(self, texts: np.ndarray) -> None:
         items = texts.tolist()
@@ -313,11 +309,16 @@ def _is_whole(value: Any) -> bool:
     return isinstance(value, int | np.integer) and not isinstance(value, bool | np.timedelta64)
 
 
+def _holds_texts(array: np.ndarray) -> bool:
+    if array.dtype.kind == "O":
+        return array.size > 0 and all(isinstance(item, str | None) for item in array.flat)
+    return array.dtype.kind in "UT"
+
+
 def _is_a(value: Any, module: str, *classes: str) -> bool:
     """Without importing the module."""
-    return module in sys.modules and isinstance(
-        value, tuple(getattr(sys.modules[module], name) for name in classes)
-    )
+    imported = sys.modules.get(module)
+    return imported is not None and any(isinstance(value, getattr(imported, name)) for name in classes)
 
 
 def _shape_of_numbers(value: Any) -> tuple[int, ...] | None:

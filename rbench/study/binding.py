@@ -10,7 +10,7 @@ from typing import Any, get_args
 from rbench.errors import InputError, did_you_mean
 from rbench.study import checks
 from rbench.study.calls import Call, bind_call, check_complete, resolve_constant, split_target
-from rbench.study.grid import Grid, build_grid, unique_labels
+from rbench.study.grid import Grid, Label, build_grid, unique_labels
 from rbench.study.model import (
     Aggregate,
     AggregateName,
@@ -28,19 +28,21 @@ from rbench.study.vectorized import MAX_BLOCK, vectorized_places
 MAX_REALIZATIONS = 100_000_000
 PARTS = {"rate": ("events", "trials"), "se_error": ("estimate", "se")}  # aggregates of a pair of numbers
 
+type Coords = dict[str, list[Label] | dict[str, float]]  # for each own axis, its labels or its start and step
+
 
 @dataclass(frozen=True)
 class Output:
     """A metric, an example or an aggregate function: a call whose values may have axes of their own."""
 
     call: Call
-    coords: dict[str, Any]  # for each own axis, its labels or {"start": ..., "step": ...}
+    coords: Coords
     finite: bool = False
     count: int | None = None  # how many realizations an example keeps
     parts: tuple[str, ...] = ()  # the call returns a tuple of these, which is stored along the first own axis
 
     @property
-    def value_coords(self) -> dict[str, Any]:
+    def value_coords(self) -> Coords:
         """The own axes of each part, and of the aggregate."""
         return dict(list(self.coords.items())[1:]) if self.parts else dict(self.coords)
 
@@ -116,7 +118,8 @@ def bind(study: Study) -> BoundStudy:
         _check_metric(where, metric)
         scorer = call(where, metric, "estimate", "truth", offered=("rng", "data"))
         parts = PARTS.get(metric.aggregate, ()) if isinstance(metric.aggregate, str) else ()
-        coords = ({f"{name}_part": list(parts)} if parts else {}) | _own_coords(where, metric, grid, problem)
+        coords: Coords = {f"{name}_part": list(parts)} if parts else {}
+        coords |= _own_coords(where, metric, grid, problem)
         outputs[name] = Output(scorer, coords, finite=metric.finite, parts=parts)
         if isinstance(metric.better, Mapping):
             targets[name] = _target(f"{where}.better", metric.better, scorer, grid)
@@ -168,7 +171,8 @@ def _parts[Part: (Method, Metric, Example, Reference)](
     if needed and not entries:
         raise InputError(f"the study has no {section}. Add at least one.")
     for name in entries:
-        (checks.label if kind is Method else checks.variable_name)(section[:-1], name)
+        check_name = checks.label if kind is Method else checks.variable_name
+        check_name(section.removesuffix("s"), name)
     return {name: entry if isinstance(entry, kind) else kind(entry) for name, entry in entries.items()}
 
 
@@ -209,9 +213,9 @@ def _values_of(setting: str, call: Call, grid: Grid) -> list[tuple[dict[str, int
 def _target(where: str, better: Mapping[str, Any], call: Call, grid: Grid) -> float | str:
     checks.known_keys(where, better, ["near"])
     near = better.get("near")
-    found: list[tuple[dict[str, int], Any]] = (
-        _values_of(near, call, grid) if isinstance(near, str) else [({}, near)]
-    )
+    found: list[tuple[dict[str, int], Any]] = [({}, near)]
+    if isinstance(near, str):
+        found = _values_of(near, call, grid)
     if not all(isinstance(value, Real) and math.isfinite(value) for _, value in found):
         raise InputError(
             f"{where}.near must be a number, or name a numeric setting of the metric, not {near!r}."
@@ -239,21 +243,18 @@ def _test_share(study: Study, problem: Call, grid: Grid) -> float | None:
     return max(shares, default=study.test_share)
 
 
-def _own_coords(where: str, part: Metric | Example | Aggregate, grid: Grid, problem: Call) -> dict[str, Any]:
+def _own_coords(where: str, part: Metric | Example | Aggregate, grid: Grid, problem: Call) -> Coords:
     given = resolve_constant(f"{where}.coords", checks.mapping(f"{where}.coords", part.coords), grid, problem)
     dims = unique_labels(f"{where}.dims", checks.listed(part.dims) or list(given))
     checks.known_keys(f"{where}.dims", given, [str(dim) for dim in dims])
-    coords: dict[str, Any] = {}
+    coords: Coords = {}
     for dim in map(str, dims):
         checks.axis_name(dim)
         labels = given.get(dim, {})
         if isinstance(labels, dict):
             checks.known_keys(f"{where}.coords.{dim}", labels, ("start", "step"))
-            coords[dim] = {"start": 0, "step": 1, **labels}
-            if (
-                not all(isinstance(number, Real) for number in coords[dim].values())
-                or not coords[dim]["step"]
-            ):
+            coords[dim] = steps = {"start": 0, "step": 1, **labels}
+            if not all(isinstance(number, Real) for number in steps.values()) or not steps["step"]:
                 raise InputError(f"{where}.coords.{dim} needs numbers for start and step, not {labels!r}.")
         else:
             coords[dim] = unique_labels(f"{where}.coords.{dim}", checks.listed(labels))

@@ -6,7 +6,6 @@ during a run does not reach them.
 
 import importlib
 import importlib.util
-import linecache
 import pickle
 import sys
 from collections.abc import Iterator
@@ -21,10 +20,17 @@ from rbench.errors import InputError, RunError
 from rbench.study.binding import BoundStudy
 from rbench.study.fingerprint import Fingerprint, LastingFingerprint
 from rbench.study.model import Study
-from rbench.study.module_sources import Source, SourceFinder, edited_error, module_sources, remember_lines
+from rbench.study.module_sources import (
+    Source,
+    SourceFinder,
+    edited_error,
+    forget_lines,
+    module_sources,
+    remember_lines,
+)
 from rbench.study.origin import is_library_path
 from rbench.study.pickling import dumps
-from rbench.study.source import source_text
+from rbench.study.syntax_trees import source_text
 
 _MAX_CONSTANT_BYTES = 2**25
 
@@ -68,8 +74,7 @@ class Bundle:
             for name in self.sources:
                 sys.modules.pop(name, None)
             sys.modules.update(shadowed)
-            for file in (*self.lines, *(source.file or "" for source in self.sources.values())):
-                linecache.cache.pop(file, None)
+            forget_lines([*self.lines, *(source.file for source in self.sources.values() if source.file)])
 
     def _restore_constants(self) -> None:
         """A constant may have been set after import, computed with other threads, or read from a changed file."""

@@ -144,11 +144,9 @@ def read_settings(where: str, function: Function, settings: Mapping[str, Any]) -
 def check_complete(call: Call) -> None:
     for name in call.parameters:
         if name not in call.settings and name not in call.defaults:
-            fix = (
-                "Set `oracle: true`."
-                if name == "truth"
-                else f"Set {call.where}.{name}, or add a grid axis {name!r}."
-            )
+            fix = f"Set {call.where}.{name}, or add a grid axis {name!r}."
+            if name == "truth":
+                fix = "Set `oracle: true`."
             raise InputError(f"{call.where} needs a value for {name!r}. {fix}")
 
 

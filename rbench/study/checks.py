@@ -75,12 +75,8 @@ def variable_name(kind: str, name: Any) -> None:
     label(kind, name)
     if name in STORE_NAMES or name.endswith("_replicates"):
         raise InputError(f"the {kind} name {name!r} is taken by the results themselves. Choose another.")
-    if (
-        set(name) & set("/\\\0")
-        or name.startswith((".", "__"))
-        or name == "zarr.json"
-        or len(name.encode()) > 200
-    ):
+    is_reserved = name.startswith((".", "__")) or name == "zarr.json"
+    if is_reserved or set(name) & set("/\\\0") or len(name.encode()) > 200:
         raise InputError(
             f"the {kind} name {name!r} cannot be a folder's name (no slash, no leading dot, at most 200 bytes). "
             "Choose another, and give the text to show under `labels`."

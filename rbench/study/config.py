@@ -1,28 +1,24 @@
 """From command-line words to one resolved configuration."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from rbench.errors import InputError, did_you_mean
 from rbench.study import checks
 from rbench.study.cluster_settings import cluster_values
-from rbench.study.escaping import TEXT_SECTIONS, escape, unescape
-from rbench.study.grid import unique_labels
+from rbench.study.escaping import TEXT_SECTIONS, unescape
 from rbench.study.interpolation import resolve_formulas
 from rbench.study.model import Aggregate
-from rbench.study.nested import leaves, map_leaves
+from rbench.study.nested import leaves
 from rbench.study.overrides import override
-from rbench.study.published import SHIPPED, find_published, published
+from rbench.study.published import SHIPPED, published
 from rbench.study.sequences import expand_sequences
+from rbench.study.study_files import experiment_file, read_with_bases
 from rbench.study.targets import SECTIONS
 from rbench.study.unquoted import plain
-from rbench.study.yaml_files import dump_yaml, read_with_unquoted, read_yaml
-
-_FUNCTION_SECTIONS = ("problem", *SECTIONS, "vars")
-_PATH = re.compile(r"[^\0\n]{1,200}[./][^\0\n./]{1,50}/?")  # with a folder or an extension
+from rbench.study.yaml_files import dump_yaml, read_yaml
 
 
 @dataclass(frozen=True)
@@ -33,21 +29,14 @@ class Config:
 
     def as_yaml(self) -> str:
         """The study as one file, without what says where it runs."""
-        return dump_yaml(
-            {k: value for k, value in self.values.items() if k not in ("cluster", "out", "retry")}
-        )
-
-
-class _File(NamedTuple):
-    path: Path
-    content: dict[str, Any]  # escaped, and without `defaults` and `cluster`
-    cluster: Any
+        left_out = ("cluster", "out", "retry")
+        return dump_yaml({key: value for key, value in self.values.items() if key not in left_out})
 
 
 def compose_config(words: Sequence[str], cluster: str) -> Config:
     """`words` are `+exp=NAME` or a file's path, and overrides, in any order. `cluster` is the default."""
     file, overrides = _sort_words(words)
-    files = _read_with_bases(file)
+    files = read_with_bases(file)
     try:
         defaults = {"name": file.stem} | read_yaml(SHIPPED / "conf" / "config.yaml")
         values = defaults | _merged([each.content for each in files])
@@ -90,16 +79,6 @@ def _interpolated(values: dict[str, Any]) -> Any:
 
 def _expanded(values: dict[str, Any]) -> dict[str, Any]:
     """Work out formulas and sequences. Only settings and the grid's values stay Unquoted, for their functions."""
-
-    def part(kind: Any, entry: Any) -> Any:
-        if not isinstance(entry, dict):
-            return plain(entry)
-        own = {field.name for field in fields(kind)} - {"settings"} | {"_target_"}
-        entry = {key: plain(value) if key in own - {"aggregate"} else value for key, value in entry.items()}
-        if "aggregate" in entry:
-            entry["aggregate"] = part(Aggregate, entry["aggregate"])
-        return entry
-
     expanded = {}
     for key, value in values.items():
         if key not in (*TEXT_SECTIONS, "cluster"):
@@ -107,13 +86,24 @@ def _expanded(values: dict[str, Any]) -> dict[str, Any]:
         if key not in ("description", "source", "notes", "labels"):
             value = expand_sequences(value)
         if key in SECTIONS and isinstance(value, dict):
-            value = {name: part(SECTIONS[key], entry) for name, entry in value.items()}
+            value = {name: _plain_keys(SECTIONS[key], entry) for name, entry in value.items()}
         elif key not in ("problem", "grid"):
             value = plain(value)
         expanded[key] = value
     if isinstance(expanded.get("grid"), dict):
         expanded["grid"] = {name: _without_rows(name, axis) for name, axis in expanded["grid"].items()}
     return expanded
+
+
+def _plain_keys(kind: Any, entry: Any) -> Any:
+    """Read what is Unquoted under rbench's own keys of a method, metric or the like, and leave its settings."""
+    if not isinstance(entry, dict):
+        return plain(entry)
+    own = {"_target_", *(field.name for field in fields(kind))} - {"settings", "aggregate"}
+    entry = {key: plain(value) if key in own else value for key, value in entry.items()}
+    if "aggregate" in entry:
+        entry["aggregate"] = _plain_keys(Aggregate, entry["aggregate"])
+    return entry
 
 
 def _without_rows(name: str, axis: Any) -> Any:
@@ -148,7 +138,7 @@ def _sort_words(words: Sequence[str]) -> tuple[Path, list[tuple[str, str | None]
     for word in words:
         key, equals, text = word.lstrip("+").partition("=")
         if key == "exp" and equals:
-            files.append(_experiment(text))
+            files.append(experiment_file(text))
         elif word.lower().endswith((".yaml", ".yml")) and (not equals or Path(word).is_file()):
             files.append(Path(word).expanduser().absolute())
         elif word.startswith("~") and "/" not in key:
@@ -156,66 +146,11 @@ def _sort_words(words: Sequence[str]) -> tuple[Path, list[tuple[str, str | None]
         elif equals and not word.startswith("-"):
             overrides.append((key, text))
         else:
-            hint = (
-                f" Did you mean +exp={word}?" if word in published("experiment") else " See `rbench --help`."
-            )
+            is_experiment = word in published("experiment")
+            hint = f" Did you mean +exp={word}?" if is_experiment else " See `rbench --help`."
             raise InputError(f"{word!r} is not a command, a .yaml file or an override such as seed=1.{hint}")
     if len(files) != 1:
         raise InputError(
             "name one study: a .yaml file, or +exp=NAME for one of those that `rbench list` shows."
         )
     return files[0], overrides
-
-
-def _experiment(name: str) -> Path:
-    path = find_published("experiment", name)
-    if path is None:
-        hint = did_you_mean(name, published("experiment"))
-        raise InputError(f"there is no experiment {name!r}.{hint} See `rbench list`.")
-    return path
-
-
-def _read_with_bases(file: Path, above: tuple[Path, ...] = ()) -> list[_File]:
-    """The files that a study file extends, and then itself."""
-    if file in above:
-        raise InputError(f"{file.name} extends itself.")
-    content = read_with_unquoted(file)
-    cluster = _beside(file, plain(content.pop("cluster", None)))
-    bases = []
-    for entry in checks.listed(content.pop("defaults", [])):
-        name = str(next(iter(entry.values())) if isinstance(entry, dict) and entry else entry)
-        if name != "_self_":
-            beside = file.parent / (name if name.endswith((".yaml", ".yml")) else f"{name}.yaml")
-            base = beside if beside.is_file() and beside != file else _experiment(name.rpartition("/")[2])
-            bases += _read_with_bases(base, (*above, file))
-    for key, value in content.items():
-        if key in _FUNCTION_SECTIONS:
-            value = map_leaves(lambda leaf: _beside(file, leaf), value)
-        elif key == "style" and isinstance(value, dict) and "sheet" in value:
-            value = value | {"sheet": map_leaves(lambda leaf: _beside(file, leaf), value["sheet"])}
-        elif key == "grid":
-            value = {name: _long_form(file, axis) for name, axis in checks.mapping(key, value or {}).items()}
-        content[key] = escape(str(key), value)
-    return [*bases, _File(file, content, cluster)]
-
-
-def _beside(file: Path, value: Any) -> Any:
-    """A path in a study file is relative to that file, wherever the command is run."""
-    if isinstance(value, str) and _PATH.fullmatch(value):
-        path = re.sub(r"(?<=\.[Rrm]):[\w.]+$", "", value)  # tests.R:welch is a function in a file
-        return str(file.parent / value) if (file.parent / path).exists() else value
-    return value
-
-
-def _long_form(file: Path, axis: Any) -> Any:
-    """Write `[1, 2]` as `{values: [1, 2]}`, which merges with an axis that has targets. Paths keep their labels."""
-    if axis is None:
-        return None
-    axis = axis if isinstance(axis, dict) else {"values": axis}
-    located = map_leaves(lambda leaf: _beside(file, leaf), axis)
-    labels = axis.get("values")
-    has_paths = isinstance(labels, list) and labels != located["values"]
-    if has_paths and all(isinstance(label, str) for label in plain(labels)):
-        labels = unique_labels("the grid", plain(labels))
-        located["values"] = dict(zip(labels, located["values"], strict=True))
-    return located

@@ -24,7 +24,7 @@ from rbench.study.bytecode import Library, Use, instructions, resolved, uses
 from rbench.study.global_generators import GLOBAL_INDEX
 from rbench.study.objects import decorator_options, projections, state, wrapped
 from rbench.study.origin import is_built_in, is_user_module, library_version
-from rbench.study.source import syntax
+from rbench.study.syntax_trees import syntax
 from rbench.versions import version_of
 
 _LITERALS = (type(None), bool, int, float, complex, range, slice, type(...))
@@ -150,9 +150,8 @@ class Fingerprint:
             module = value.__module__ if isinstance(value, type) else value.__globals__.get("__name__")
         module = module or "__main__"  # made by exec
         if not is_user_module(module):
-            name = (
-                f"{module.partition('.')[0]} {self._version(module)} {getattr(value, '__qualname__', module)}"
-            )
+            library = module.partition(".")[0]
+            name = f"{library} {self._version(module)} {getattr(value, '__qualname__', module)}"
             if isinstance(value, FunctionType) and "<locals>" in value.__qualname__:
                 captured = [cell.cell_contents for cell in value.__closure__ or ()]
                 name += self._token([each for each in captured if each is not value])
@@ -262,9 +261,8 @@ class LastingFingerprint(Fingerprint):
             if is_user_module(type(value).__module__):  # such as a StrEnum, which may have methods
                 return f"{self._token(type(value))} {text}"
             # A path is the same on every system, and wherever its project is.
-            return _relative_path(self._module, value) or (
-                value.as_posix() if isinstance(value, PurePath) else text
-            )
+            text = value.as_posix() if isinstance(value, PurePath) else text
+            return _relative_path(self._module, value) or text
         if isinstance(value, ModuleType) and is_built_in(value.__name__):
             return value.__name__
         if callable(value) and isinstance(module := getattr(value, "__module__", None), str):
@@ -294,10 +292,9 @@ def _rounded_token(array: np.ndarray) -> str:
 
 
 def _is_handwritten(member: Any) -> bool:
-    while (
-        inner := wrapped(member) or getattr(member, "__func__", None) or getattr(member, "func", None)
-    ) is not None:
-        member = inner
+    inner = wrapped(member) or getattr(member, "__func__", None) or getattr(member, "func", None)
+    if inner is not None:
+        return _is_handwritten(inner)
     if not isinstance(member, FunctionType) or member.__code__.co_qualname.startswith("__create_fn__"):
         return False
     module = member.__globals__.get("__name__", "__main__")
@@ -307,10 +304,7 @@ def _is_handwritten(member: Any) -> bool:
 def _relative_path(module: str, value: Any) -> str | None:
     """A constant such as `Path(__file__).parent / "data"`, seen from its module, so that a project can move."""
     file = PurePath(getattr(sys.modules.get(module), "__file__", None) or "")
-    if (
-        isinstance(value, str | PurePath)
-        and file.is_absolute()
-        and PurePath(value).is_relative_to(file.parent.parent)
-    ):
+    is_path = isinstance(value, str | PurePath)
+    if is_path and file.is_absolute() and PurePath(value).is_relative_to(file.parent.parent):
         return os.path.relpath(value, file).replace(os.sep, "/")
     return None

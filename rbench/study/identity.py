@@ -124,7 +124,7 @@ def _term(role: str, call: Call, name: str, value: Any, inputs: Inputs) -> int:
     is_alike = name in call.defaults and type(value) is type(default)
     if is_alike and LastingFingerprint(value).digest == LastingFingerprint(default).digest:
         return 0
-    return _hash(role, name, LastingFingerprint(inputs.located(name, value)).digest)
+    return _hash(role, name, LastingFingerprint(inputs.with_contents(name, value)).digest)
 
 
 def _hash(*parts: Any) -> int:

@@ -36,9 +36,8 @@ def import_dotted(where: str, target: str) -> Any:
     for count, name in enumerate(names, 1):
         path = ".".join(names[:count])
         try:
-            found = (
-                getattr(found, name) if count > 1 and hasattr(found, name) else importlib.import_module(path)
-            )
+            is_attribute = count > 1 and hasattr(found, name)
+            found = getattr(found, name) if is_attribute else importlib.import_module(path)
         except (Exception, SystemExit) as error:
             if isinstance(error, ModuleNotFoundError) and error.name == path:
                 raise InputError(f"{where}._target_ is {target}, but {_absent(found, path)}") from None

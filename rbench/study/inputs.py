@@ -67,36 +67,34 @@ class Inputs:
         if self.name(path) in self.written or self._results.is_relative_to(path):
             return None
         if path not in self._digests or path not in self._named:
-            files = [
-                file for file in (sorted(path.rglob("[!.]*")) if path.is_dir() else [path]) if file.is_file()
-            ]
+            entries = sorted(path.rglob("[!.]*")) if path.is_dir() else [path]
+            files = [entry for entry in entries if entry.is_file()]
             self._named.update([path, *files, *(file.parent for file in files if file != path)])
-            self._digests[path] = digest(
-                [(file.relative_to(path).as_posix(), self._hash(file)) for file in files]
-            )
+            hashes = [(file.relative_to(path).as_posix(), self._hash(file)) for file in files]
+            self._digests[path] = digest(hashes)
         return self._digests[path]
 
-    def located(self, name: str, value: Any) -> Any:
+    def with_contents(self, name: str, value: Any) -> Any:
         """A setting with each path replaced by its name and content, so that the study's folder can move."""
 
-        def locate(leaf: Any) -> Any:
+        def with_content(leaf: Any) -> Any:
             if (path := _setting_path(name, leaf)) and (content := self.content(path)):
                 return path.name, content
             # A file that the study writes has one identity before and after it exists.
             return Path(leaf).name if path or (_is_path_like(name, leaf) and self._is_written(leaf)) else leaf
 
-        return map_leaves(locate, value)
+        return map_leaves(with_content, value)
 
     def reads(self, paths: Iterable[Path]) -> Reads:
         """The record of those `paths` that are inputs, and that no setting names."""
-        busy = (self._results, self._roots["work"])
+        changing = (self._results, self._roots["work"])
         return {
             self.name(path): self.digest_of(path)
             for path in paths
             if self.name(path) not in self.written
             and path not in self._named
             and path.exists()
-            and not any(other.is_relative_to(path) for other in busy)
+            and not any(other.is_relative_to(path) for other in changing)
             and not path.is_relative_to(self._results)
         }
 
@@ -105,10 +103,9 @@ class Inputs:
         for name, expected in recorded.items():
             label, _, relative = name.partition("/")
             path = self._paths.get(name)
-            if (root := self._roots.get(label)) and (inside := (root / relative).resolve()).is_relative_to(
-                root
-            ):
-                path = inside
+            if root := self._roots.get(label):
+                resolved = (root / relative).resolve()
+                path = resolved if resolved.is_relative_to(root) else path
             if path and name not in self.written and path.exists() and self.digest_of(path) != expected:
                 return relative
         return None
@@ -163,11 +160,8 @@ def _existing(folder: Path, text: str) -> Path | None:
 def _is_path_like(name: str, value: Any) -> bool:
     """`channel: awgn` is no path, even beside a folder called awgn. `path: awgn` and `channel: ./awgn` are."""
     if isinstance(value, str):
-        return (
-            len(value) < 1000
-            and "\0" not in value
-            and bool(set(value) & set("./\\") or _PATH_PARAMETER.search(name))
-        )
+        looks_like_path = any(mark in value for mark in "./\\") or bool(_PATH_PARAMETER.search(name))
+        return looks_like_path and len(value) < 1000 and "\0" not in value
     return isinstance(value, Path)
 
 

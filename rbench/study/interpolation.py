@@ -193,7 +193,7 @@ def _text_or_number(where: str, text: Text, expected: Expected, grid: Grid) -> A
         return _text(text.pieces)
     if expected.number:
         return _calc(where, text.pieces, grid, expected)
-    is_joined_by_dashes = set("".join(literal)) <= {"-"}
+    is_joined_by_dashes = not literal[0] and set("".join(literal)) <= {"-"}  # a dash in front is a sign
     if expected.text or is_joined_by_dashes or any(isinstance(operand, str) for operand in operands):
         return _text(text.pieces)
     raise InputError(

@@ -1,7 +1,6 @@
 """Build the Study and the Options that a configuration describes."""
 
 import dataclasses
-import importlib
 import importlib.util
 import shlex
 from collections.abc import Iterator, Sequence
@@ -92,10 +91,8 @@ def _part(kind: Any, where: str, entry: Any) -> Any:
     target = _import_target(where, entry, kind)
     part = target if isinstance(target, kind) else kind(target)
     settings = entry | checks.mapping(f"{where}.settings", fields.get("settings", {}))
-    fields["settings"] = {
-        **part.settings,
-        **_with_targets(where, _with_dotted_names(part.function, settings)),
-    }
+    settings = _with_targets(where, _with_dotted_names(part.function, settings))
+    fields["settings"] = {**part.settings, **settings}
     if isinstance(fields.get("aggregate"), dict):
         fields["aggregate"] = _part(Aggregate, f"{where}.aggregate", fields["aggregate"])
     return dataclasses.replace(part, **fields)
@@ -124,9 +121,8 @@ def _with_targets(where: str, value: Any) -> Any:
     """Inside a setting, `_target_` stands for that function with its settings, and `_call_` for its result."""
     if isinstance(value, dict):
         if "_call_" in value:
-            function = _function(
-                where, {"_target_" if key == "_call_" else key: x for key, x in value.items()}
-            )
+            entry = {"_target_" if key == "_call_" else key: item for key, item in value.items()}
+            function = _function(where, entry)
             try:
                 return function()
             except InputError:
@@ -147,10 +143,7 @@ def _import_target(where: str, entry: dict[str, Any], kind: type | None = None) 
         raise InputError(f"{where} has no `_target_`, the function to call.{_misspelt_target(entry)}")
     names = str(target).split(".")
     is_dotted = len(names) > 1 and all(name.isidentifier() for name in names)
-    # `model.m` could also be the function m of a Python module.
-    if is_foreign(target) and (
-        not is_dotted or Path(target).is_file() or not importlib.util.find_spec(names[0])
-    ):
+    if is_foreign(target) and not (is_dotted and _is_in_python(target)):
         return foreign_function(where, target, "problem" if where == "problem" else role_of(kind))
     if not is_dotted:
         raise InputError(f"{where}._target_ must be module.function, such as numpy.mean, not {target!r}.")
@@ -159,6 +152,11 @@ def _import_target(where: str, entry: dict[str, Any], kind: type | None = None) 
     if not (callable(found) or is_part or (kind is Method and is_estimator(found))):
         raise InputError(f"{where}._target_ is {target}, which is not a function.")
     return found
+
+
+def _is_in_python(target: str) -> bool:
+    """`model.m` may be the function m of a module, if there is no such file."""
+    return not Path(target).is_file() and importlib.util.find_spec(target.partition(".")[0]) is not None
 
 
 def _check_overrides(study: Study, config: Config) -> None:

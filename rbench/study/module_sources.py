@@ -96,6 +96,11 @@ def remember_lines(file: str, text: str) -> None:
     linecache.cache[file] = (len(text), None, text.splitlines(keepends=True), file)
 
 
+def forget_lines(files: list[str]) -> None:
+    for file in files:
+        linecache.cache.pop(file, None)
+
+
 def edited_error(name: str) -> InputError:
     return InputError(
         f"{name} is not what its file now says. If you edited the file, reload the module (or restart the "

@@ -30,9 +30,8 @@ def is_user_module(name: str | None) -> bool:
         module = vars(sys.modules[top])
         location = module.get("__file__") or next(iter(module.get("__path__", ())), None)
     elif spec := importlib.util.find_spec(top):
-        location = (
-            spec.origin if spec.has_location else next(iter(spec.submodule_search_locations or ()), None)
-        )
+        folders = spec.submodule_search_locations or ()
+        location = spec.origin if spec.has_location else next(iter(folders), None)
     else:
         return True  # made by exec, or not installed
     if location is None:

@@ -31,10 +31,9 @@ def with_functions(study: Study) -> Study:
         for section, kind in SECTIONS.items()
         if isinstance(entries := getattr(study, section), Mapping)
     }
-    problem = (
-        foreign_function("problem", study.problem, "problem") if is_foreign(study.problem) else study.problem
-    )
-    return replace(study, problem=problem, **sections)
+    if is_foreign(study.problem):
+        sections["problem"] = foreign_function("problem", study.problem, "problem")
+    return replace(study, **sections)
 
 
 def is_foreign(target: Any) -> bool:

@@ -143,9 +143,8 @@ def tuning_of(study: Study) -> Tuning | None:
         if tuned := tuple(axis for axis in axes if axis in call.axes):
             scored = bound.method_axes(name).union(*(scorer.axes for scorer in _scorers(bound)))
             others = [axis for axis in bound.grid.axes if axis in scored and axis not in axes]
-            searches[name] = Search(
-                tuple(axis for axis in others if axis in per), tuned, tuple(x for x in others if x not in per)
-            )
+            pooled = tuple(axis for axis in others if axis not in per)
+            searches[name] = Search(tuple(axis for axis in others if axis in per), tuned, pooled)
     count = keys.get("realizations", DEFAULT_REALIZATIONS)
     return Tuning(bound, axes, checks.whole_number("tune.realizations", count, 1, MAX_REALIZATIONS), searches)
 

@@ -119,9 +119,8 @@ def parse_yaml(text: str | bytes, *, as_text: bool = False) -> Any:
     try:
         return yaml.load(text, yaml.BaseLoader if as_text else _Loader)
     except yaml.MarkedYAMLError as error:
-        line = (
-            f"line {error.problem_mark.line + 1}: " if error.problem_mark and isinstance(text, bytes) else ""
-        )
+        mark = error.problem_mark
+        line = f"line {mark.line + 1}: " if mark and isinstance(text, bytes) else ""
         hint = " Indent with spaces, not tabs." if "'\\t'" in f"{error.problem}" else ""
         if isinstance(text, bytes) and "\xa0".encode() in text:
             hint += " The file has no-break spaces, as web pages do. Replace them by plain ones."

@@ -184,6 +184,9 @@ def test_hdf5(options, tmp_path):
     np.testing.assert_array_equal(read_array(path), X)
     with h5py.File(path, "a") as file:
         file.create_dataset("huge", (10**5, 10**5), "f8", chunks=True)
+        file.create_dataset("begun", X.shape, "f8", chunks=(1, *X.shape[1:]))[0] = X[0]
+    with pytest.raises(InputError, match="never written"):
+        read_array(path, "begun")
     np.testing.assert_array_equal(read_array(path, "run/x"), X)
     with pytest.raises(InputError, match="too large"):
         read_array(path, "huge")

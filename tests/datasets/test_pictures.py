@@ -22,6 +22,8 @@ def test_video_and_folders_give_their_frames_in_order(tmp_path):
     for path in (folder, write_video(tmp_path / "x.avi", VIDEO)):
         np.testing.assert_array_equal(read_array(path), VIDEO)
         np.testing.assert_array_equal(read_frames(path, count=3), VIDEO[:3])
+    with pytest.raises(InputError, match="count must be a whole number"):
+        read_frames(folder, count=-1)
 
 
 def test_grey_video_has_no_axis_of_colours(tmp_path):

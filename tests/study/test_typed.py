@@ -113,6 +113,7 @@ def test_without_a_default_the_functions_own_lines_tell(project, typed, body, me
         ('"(${grid.n}, 2)"', "given, n", "Write a list"),
         ("1/0", "given=0.1", "division by zero"),
         ('"${grid.n}/2"', "given, n", "calc:"),
+        ('"-${grid.n}"', "given, n", "calc:"),
         ('"${calc:9**9**9}"', "given, n", "too large"),
         ('"${calc:n + 1}"', "given, n", r"\$\{grid.n\}"),
         ('"${calc:(1).real}"', "given, n", "only numbers"),

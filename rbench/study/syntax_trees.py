@@ -36,11 +36,10 @@ def syntax(code: CodeType) -> Any:
     Its name, decorators and defaults are left out, as the function object holds what they came to.
     """
     found = _functions(source_text(code))
-    same = [node for compiled, node in found if compiled == code] or [
-        node
-        for compiled, node in found
-        if compiled.co_name == code.co_name and _steps(compiled) == _steps(code)
-    ]
+    same = [node for compiled, node in found if compiled == code]
+    if not same:
+        namesakes = [(compiled, node) for compiled, node in found if compiled.co_name == code.co_name]
+        same = [node for compiled, node in namesakes if _steps(compiled) == _steps(code)]
     if not same:
         return None
     arguments = [(name, value) for name, value in ast.iter_fields(same[0].args) if "defaults" not in name]
