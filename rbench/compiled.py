@@ -21,7 +21,7 @@ from typing import Any
 import numba
 from llvmlite import binding as llvm
 from numba.core import caching, codegen, compiler, event, serialize, targetconfig
-from numba.core.registry import CPUDispatcher
+from numba.core.registry import CPUDispatcher, cpu_target
 
 from rbench.files import write_atomically
 from rbench.overhead import OVERHEAD
@@ -74,6 +74,11 @@ def key_all_caches() -> None:
 def leaf(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
     """A `kernel` that neither makes nor returns an array. Counting references can take longer than its work."""
     return kernel(function, _nrt=False, error_model="numpy", **options)
+
+
+def has_avx512() -> bool:
+    """Whether kernels are compiled for a processor with 64-byte registers, which also stores part of one quickly."""
+    return "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2]
 
 
 @cache

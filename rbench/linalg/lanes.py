@@ -14,18 +14,20 @@ from numba import extending, types
 from numba.core import cgutils
 from numba.extending import models, register_model
 
+from rbench.compiled import has_avx512
+
 WIDTH = 8  # lanes of float64
 
 intrinsic: Any = extending.intrinsic  # its annotations keep the `typing` parameter, which callers do not pass
 
 
 class Lanes(types.Type):
-    """The numba type of such a register."""
+    """The numba type of such a register, or of several side by side."""
 
-    def __init__(self, dtype: Any = types.float64) -> None:
-        self.dtype, self.count = dtype, WIDTH * 64 // dtype.bitwidth
+    def __init__(self, dtype: Any = types.float64, registers: int = 1) -> None:
+        self.dtype, self.count = dtype, registers * WIDTH * 64 // dtype.bitwidth
         self.suffix = f"v{self.count}f{dtype.bitwidth}"  # of LLVM's intrinsics
-        super().__init__(f"Lanes({dtype})")
+        super().__init__(f"Lanes({dtype}, {registers})")
 
 
 @register_model(Lanes)
@@ -61,20 +63,73 @@ def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return builder.gep(context.make_array(signature.args[0])(context, builder, args[0]).data, [args[1]])
 
 
-def _access(context: Any, builder: Any, signature: Any, args: Any) -> tuple[Any, Any, Any]:
-    """Return the address, alignment and mask for the arguments (array, index, count)."""
-    lanes = Lanes(signature.args[0].dtype)
-    pointer = context.get_value_type(lanes).as_pointer()
-    address = builder.bitcast(_address(context, builder, signature, args), pointer)
-    positions = ir.VectorType(args[2].type, lanes.count)(list(range(lanes.count)))
-    mask = builder.icmp_signed("<", positions, _spread(builder, args[2], lanes.count))
-    return address, ir.IntType(32)(lanes.dtype.bitwidth // 8), mask
+def _masked(builder: Any, lanes: Lanes, count: Any) -> tuple[Any, Any]:
+    """Return the alignment and the mask with which LLVM reads or writes the first `count` lanes."""
+    positions = ir.VectorType(count.type, lanes.count)(list(range(lanes.count)))
+    mask = builder.icmp_signed("<", positions, _spread(builder, count, lanes.count))
+    return ir.IntType(32)(lanes.dtype.bitwidth // 8), mask
 
 
-def _lanes_of(array: Any) -> Lanes:
+def emit_load(context: Any, builder: Any, lanes: Lanes, address: Any, count: Any = None) -> Any:
+    """Generate the code of `load`. Without a `count` it reads every lane."""
+    empty = context.get_constant_null(lanes)
+    pointer = builder.bitcast(address, empty.type.as_pointer())
+    if count is None:
+        return builder.load(pointer, align=1)
+    name = f"llvm.masked.load.{lanes.suffix}.p0"
+    return _call(builder, name, empty.type, pointer, *_masked(builder, lanes, count), empty)
+
+
+def emit_stores(builder: Any, lanes: Lanes, addresses: list[Any], vectors: list[Any], count: Any) -> None:
+    """Generate the code of `store`, for several vectors with one `count`."""
+    if has_avx512():
+        for address, vector in zip(addresses, vectors, strict=True):
+            pointer, name = (
+                builder.bitcast(address, vector.type.as_pointer()),
+                f"llvm.masked.store.{lanes.suffix}.p0",
+            )
+            _call(builder, name, ir.VoidType(), vector, pointer, *_masked(builder, lanes, count))
+        return
+
+    def write(addresses: list[Any], vectors: list[Any]) -> None:
+        for address, vector in zip(addresses, vectors, strict=True):
+            builder.store(vector, builder.bitcast(address, vector.type.as_pointer()), align=1)
+
+    # A masked store takes a dozen cycles or more here, so a part is written in pieces of 4, 2 and 1 lanes.
+    with builder.if_else(builder.icmp_signed(">=", count, count.type(lanes.count))) as (whole, part):
+        with whole:
+            write(addresses, vectors)
+        with part, builder.if_then(builder.icmp_signed(">", count, count.type(0))):
+            size = lanes.count
+            while size := size // 2:
+                step = builder.and_(count, count.type(size))
+                taken = builder.icmp_signed("!=", step, count.type(0))
+                lows = [_shuffle(builder, vector, list(range(size))) for vector in vectors]
+                highs = [_shuffle(builder, vector, list(range(size, 2 * size))) for vector in vectors]
+                with builder.if_then(taken):
+                    write(addresses, lows)
+                addresses = [builder.gep(address, [step]) for address in addresses]
+                vectors = [builder.select(taken, high, low) for high, low in zip(highs, lows, strict=True)]
+
+
+def emit_prefetch(builder: Any, address: Any) -> None:
+    """Generate the code of `prefetch`."""
+    read, second_level, data = (ir.IntType(32)(value) for value in (0, 2, 1))
+    address = builder.bitcast(address, cgutils.voidptr_t)
+    _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, read, second_level, data)
+
+
+def emit_fma(builder: Any, lanes: Lanes, *operands: Any) -> Any:
+    """Generate the code of `fma`."""
+    vectors = _spread_all(builder, operands, lanes)
+    return _call(builder, f"llvm.fmuladd.{lanes.suffix}", vectors[0].type, *vectors)
+
+
+def lanes_of(array: Any, registers: int = 1) -> Lanes:
+    """The register type for an array's type, which must be one that lanes can read."""
     if not (isinstance(array, types.Array) and isinstance(array.dtype, types.Float) and array.layout == "C"):
         raise TypeError(f"Lanes need a C-contiguous array of floats, not {array}.")
-    return Lanes(array.dtype)
+    return Lanes(array.dtype, registers)
 
 
 def _operands(*values: Any) -> tuple[Lanes, list[Any]]:
@@ -86,17 +141,16 @@ def _operands(*values: Any) -> tuple[Lanes, list[Any]]:
 @intrinsic
 def width(typing: Any, array: Any) -> Any:
     """How many of the array's entries a register holds, as a constant."""
-    return types.intp(array), lambda context, *_: context.get_constant(types.intp, _lanes_of(array).count)
+    return types.intp(array), lambda context, *_: context.get_constant(types.intp, lanes_of(array).count)
 
 
 @intrinsic
 def load(typing: Any, array: Any, index: Any, count: Any) -> Any:
     """Read up to `count` entries from `index` on. The other lanes are zero, and their memory is not read."""
-    lanes = _lanes_of(array)
+    lanes = lanes_of(array)
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        access, empty = _access(context, builder, signature, args), context.get_constant_null(lanes)
-        return _call(builder, f"llvm.masked.load.{lanes.suffix}.p0", empty.type, *access, empty)
+        return emit_load(context, builder, lanes, _address(context, builder, signature, args), args[2])
 
     return lanes(array, types.intp, types.intp), generate
 
@@ -104,11 +158,10 @@ def load(typing: Any, array: Any, index: Any, count: Any) -> Any:
 @intrinsic
 def store(typing: Any, array: Any, index: Any, count: Any, values: Any) -> Any:
     """Write up to `count` lanes from `index` on."""
-    lanes = _lanes_of(array)
+    lanes = lanes_of(array)
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        access = _access(context, builder, signature, args)
-        _call(builder, f"llvm.masked.store.{lanes.suffix}.p0", ir.VoidType(), args[3], *access)
+        emit_stores(builder, lanes, [_address(context, builder, signature, args)], [args[3]], args[2])
 
     return types.void(array, types.intp, types.intp, lanes), generate
 
@@ -120,7 +173,7 @@ def entry(typing: Any, array: Any, index: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.load(_address(context, builder, signature, args))
 
-    return _lanes_of(array).dtype(array, types.intp), generate
+    return lanes_of(array).dtype(array, types.intp), generate
 
 
 @intrinsic
@@ -128,9 +181,7 @@ def prefetch(typing: Any, array: Any, index: Any) -> Any:
     """Start to bring an entry into the cache. An index out of bounds is harmless."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        address = builder.bitcast(_address(context, builder, signature, args), cgutils.voidptr_t)
-        read, second_level, data = (ir.IntType(32)(value) for value in (0, 2, 1))
-        _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, read, second_level, data)
+        emit_prefetch(builder, _address(context, builder, signature, args))
 
     return types.void(array, types.intp), generate
 
@@ -145,12 +196,7 @@ def zeros(typing: Any) -> Any:
 def fma(typing: Any, a: Any, b: Any, c: Any) -> Any:
     """a * b + c in each lane. Any of them may be a number."""
     lanes, operands = _operands(a, b, c)
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        vectors = _spread_all(builder, args, lanes)
-        return _call(builder, f"llvm.fmuladd.{lanes.suffix}", vectors[0].type, *vectors)
-
-    return lanes(*operands), generate
+    return lanes(*operands), lambda _, builder, __, args: emit_fma(builder, lanes, *args)
 
 
 @intrinsic

@@ -9,14 +9,15 @@ import numpy as np
 
 from rbench.compiled import kernel, leaf
 from rbench.linalg.fortran import PLAIN, TRANSPOSED, UPPER, dgemm, dsyrk
-from rbench.linalg.lanes import WIDTH, entry, fma, load, prefetch, store, total, width, zeros
+from rbench.linalg.lanes import WIDTH, fma, load, prefetch, store, total, width, zeros
+from rbench.linalg.tiles import TILE_HEIGHT, multiply_tiles
 
 BLAS_ROWS = 25  # from this many rows on both sides, BLAS repays the packing of its operands
 BLAS_ENTRIES = 2**12
 GRAM_BLAS_ROWS, GRAM_COLUMNS = 128, 512
-CACHE_ENTRIES = 2**14
+CACHE_ENTRIES, GROUP_ENTRIES = 2**14, 2**11
 MEMORY_ENTRIES = 2**18  # a larger array is taken to be out of cache
-PANEL, BAND = 2048, 10  # the processor fetches ahead along only so many rows at once
+PANEL, BAND = 2048, 20  # the processor fetches ahead along only so many rows at once
 
 Span = tuple[int, int]
 
@@ -113,80 +114,24 @@ def multiply(A: np.ndarray, X: np.ndarray, out: np.ndarray) -> None:
             dgemm((PLAIN, PLAIN, columns, rows, depth, 1.0, source, columns, A, depth, 0.0, target, columns))
         return
     # Take X in blocks that stay in cache: a group of small matrices, or a band of a panel of a large one.
-    large = depth * columns > CACHE_ENTRIES and columns > 4 * WIDTH
-    batches = X.shape[0] // depth
-    group = 1 if large else batches if X.size <= CACHE_ENTRIES else max(CACHE_ENTRIES // (depth * columns), 2)
-    batch = j = k = first = int(np.intp(0))  # numba would compile for a literal 0 too
+    group = batches = X.shape[0] // depth
+    band = BAND if depth * columns > CACHE_ENTRIES and columns > 4 * WIDTH else depth
+    if X.size > CACHE_ENTRIES:
+        group = max(GROUP_ENTRIES // (depth * columns), 1)
+    batch = j = k = i = 0
     while batch < batches:
-        k_end, j_end = (min(k + BAND, depth), min(j + PANEL, columns)) if large else (depth, columns)
-        block = (batch, min(batch + group, batches)), (k, k_end), (j, j_end)
-        # The heights are constants, so that each gets a loop of its own with its sums in registers.
-        if rows - first == 1:
-            first += _multiply_rows(A, X, out, block, first, np.intp(1))
-        elif rows - first == 2:
-            first += _multiply_rows(A, X, out, block, first, np.intp(2))
-        elif rows - first in (3, 5, 6, 9):
-            first += _multiply_rows(A, X, out, block, first, np.intp(3))
-        else:
-            first += _multiply_rows(A, X, out, block, first, np.intp(4))
-        if first == rows:
-            first, k = 0, k_end
-        if k == depth:
-            k, j = 0, j_end
-        if j == columns:
+        # The last two sets of rows are made even, as a low tile is slow.
+        height = rows - i if rows - i <= TILE_HEIGHT else min((rows - i + 1) // 2, TILE_HEIGHT)
+        starts = i * depth + k, (batch * depth + k) * columns + j, (batch * rows + i) * columns + j
+        sizes = height, min(group, batches - batch), min(band, depth - k), min(PANEL, columns - j)
+        multiply_tiles(A, X, out, starts, sizes, k > 0)
+        i += height
+        if i == rows:
+            i, k = 0, k + band
+        if k >= depth:
+            k, j = 0, j + PANEL
+        if j >= columns:
             j, batch = 0, batch + group
-
-
-@leaf(forceinline=True)
-def _multiply_rows(
-    A: np.ndarray, X: np.ndarray, out: np.ndarray, block: tuple[Span, Span, Span], first: int, height: int
-) -> int:
-    """The terms that one block of X gives to `height` rows of A X. Later bands add to `out`. Returns `height`.
-
-    It takes two registers at a time, which may belong to different batches.
-    """
-    batches, band, panel = block
-    rows, depth = A.shape
-    columns = X.shape[1]
-    # Each set of rows fetches its share of the next block, so that memory is never idle.
-    length = band[1] - band[0]
-    fetch_from = fetch_to = 0
-    if X.size > MEMORY_ENTRIES:
-        ahead = band[0] + length * (batches[1] - batches[0])
-        fetch_from, fetch_to = ahead + length * first // rows, ahead + length * (first + height) // rows
-    batch, j = batches[0], panel[0]
-    while batch < batches[1]:
-        source0, target0, count0 = batch * depth * columns + j, batch * rows * columns + j, panel[1] - j
-        batch, j = (batch, j + width(X)) if count0 > width(X) else (batch + 1, panel[0])
-        source1, target1, count1 = batch * depth * columns + j, batch * rows * columns + j, panel[1] - j
-        if batch == batches[1]:
-            source1, target1, count1 = source0, target0, 0
-        batch, j = (batch, j + width(X)) if count1 > width(X) else (batch + 1, panel[0])
-        for k in range(fetch_from, fetch_to):
-            prefetch(X, source0 + k * columns)
-            prefetch(X, source1 + k * columns)
-        a0 = a1 = b0 = b1 = c0 = c1 = d0 = d1 = load(X, 0, 0)
-        for k in range(band[0], band[1]):
-            x0, x1 = load(X, source0 + k * columns, count0), load(X, source1 + k * columns, count1)
-            weight = entry(A, first * depth + k)
-            a0, a1 = fma(weight, x0, a0), fma(weight, x1, a1)
-            if height > 1:
-                weight = entry(A, (first + 1) * depth + k)
-                b0, b1 = fma(weight, x0, b0), fma(weight, x1, b1)
-            if height > 2:
-                weight = entry(A, (first + 2) * depth + k)
-                c0, c1 = fma(weight, x0, c0), fma(weight, x1, c1)
-            if height > 3:
-                weight = entry(A, (first + 3) * depth + k)
-                d0, d1 = fma(weight, x0, d0), fma(weight, x1, d1)
-        for i in range(height):
-            at0, at1 = target0 + (first + i) * columns, target1 + (first + i) * columns
-            if band[0]:
-                a0, a1 = fma(1.0, load(out, at0, count0), a0), fma(1.0, load(out, at1, count1), a1)
-            store(out, at0, count0, a0)
-            store(out, at1, count1, a1)
-            a0, a1, b0, b1, c0, c1 = b0, b1, c0, c1, d0, d1
-    return height
 
 
 @leaf

@@ -1,3 +1,5 @@
+from itertools import product
+
 import numpy as np
 import pytest
 
@@ -6,6 +8,7 @@ from rbench.linalg.products import (
     gram_matrix,
     inner,
     mode_product,
+    multiply,
     multiply_transposed,
     rescale,
     unfold,
@@ -41,6 +44,18 @@ def test_a_product_touches_nothing_beyond_its_arrays(rows, columns, depth):
     assert np.isnan(memory).sum() == 40
 
 
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+def test_every_height_and_width_of_tile_writes_just_its_own_entries(dtype):
+    rng, batches, depth = np.random.default_rng(4), 3, 5
+    for rows, columns in product(range(1, 14), range(1, 35)):
+        A = rng.integers(-9, 10, (rows, depth)).astype(dtype)
+        X = rng.integers(-9, 10, (batches, depth, columns)).astype(dtype)
+        memory = np.full(batches * rows * columns + 80, np.nan, dtype)
+        multiply(A, X.reshape(-1, columns), memory[40:-40].reshape(-1, columns))
+        assert np.array_equal(memory[40:-40], (A @ X).ravel())
+        assert np.isnan(memory).sum() == 80
+
+
 @pytest.mark.parametrize("shape", [(1, 1), (4, 9), (7, 513), (41, 1700), (130, 40)])
 def test_gram_matrices_equal_numpys(shape):
     A, out = np.random.default_rng(3).standard_normal(shape), np.full((shape[0],) * 2, np.nan)
@@ -54,8 +69,8 @@ def test_sums_do_not_depend_on_alignment():
     for offset in range(9):
         shifted = np.empty(1010)[offset : offset + 1001]
         shifted[:] = values
-        product = mode_product(shifted, np.array([7, 11, 13]), 1, shifted[:33].reshape(3, 11))
-        results.add((inner(shifted, shifted), product.tobytes()))
+        result = mode_product(shifted, np.array([7, 11, 13]), 1, shifted[:33].reshape(3, 11))
+        results.add((inner(shifted, shifted), result.tobytes()))
     assert len(results) == 1
 
 
