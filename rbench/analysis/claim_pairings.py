@@ -1,6 +1,6 @@
 """Finds the rows that a claim compares."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -22,10 +22,11 @@ class Pairing:
     method: str
     sample: Sample
     ids: xr.DataArray
-    label: dict[str, str]  # the target's name, and where it differs from the subject
-    rival: Sample | None
-    target: xr.DataArray
+    target: xr.DataArray  # the rows of the `rival`, or without one the numbers
     conditions: list[Condition]
+    rival: Sample | None = None
+    target_name: str = ""
+    target_point: str = ""  # where it differs from the subject's
     steps: bool = False  # of a trend: all of them count, whatever `over` says
     minus: int | None = None  # the position of the method to subtract
 
@@ -94,59 +95,53 @@ def _pairings(reader: Reader, claim: ParsedClaim) -> Iterator[Pairing]:
             continue
         for target in claim.targets:
             if isinstance(target, float):
-                yield Pairing(
-                    method, sample, ids, {}, None, xr.full_like(ids, target, float), claim.conditions
-                )
+                yield Pairing(method, sample, ids, xr.full_like(ids, target, float), claim.conditions)
             elif isinstance(target, str):
-                if target not in reader.results:
-                    raise NotInRun(f"{target} has not been computed yet")
-                curve = reader.results[target]
-                pair = _aligned(ids, select(curve.copy(data=load(curve)), claim.where))
-                yield Pairing(method, sample, pair[0], {"target": target}, None, pair[1], claim.conditions)
+                pair = _aligned(ids, select(_reference(reader, target), claim.where))
+                yield Pairing(method, sample, *pair, claim.conditions, target_name=target)
             else:
-                rivals = [target.method or method]
-                if target.method == "others" and "others" not in reader.labels:
-                    skipped = claim.methods or [method]
-                    rivals = [
-                        one
-                        for one in reader.current
-                        if one not in skipped and not reader.info.methods[one].oracle
-                    ]
-                for side in (replace(target, method=rival) for rival in rivals):
-                    if side != subject:
-                        pair = _aligned(ids, rows(side))
-                        label = _describe(side, subject)
-                        yield Pairing(
-                            method, sample, pair[0], label, samples[side.metric], pair[1], claim.conditions
-                        )
+                for side in _rivals(reader, claim, subject, target):
+                    pair, described = _aligned(ids, rows(side)), _describe(side, subject)
+                    yield Pairing(method, sample, *pair, claim.conditions, samples[side.metric], *described)
+
+
+def _reference(reader: Reader, name: str) -> xr.DataArray:
+    if name not in reader.results:
+        raise NotInRun(f"{name} has not been computed yet")
+    return reader.results[name].copy(data=load(reader.results[name]))
+
+
+def _rivals(reader: Reader, claim: ParsedClaim, subject: Side, target: Side) -> list[Side]:
+    """Give a target its method: by default the subject's, and for "others" each other one but the oracles."""
+    methods: Sequence[str | None] = [target.method or subject.method]
+    if target.method == "others" and "others" not in reader.labels:
+        skipped = claim.methods or [str(subject.method)]
+        methods = [
+            one for one in reader.current if one not in skipped and not reader.info.methods[one].oracle
+        ]
+    return [side for method in methods if (side := replace(target, method=method)) != subject]
 
 
 def _trend(claim: ParsedClaim, method: str, sample: Sample, ids: xr.DataArray) -> Iterator[Pairing]:
+    """The last point has to be beyond the first, and no step may clearly go the other way."""
     axis = claim.axis
     if is_number(ids[axis].values.tolist()[0]):
         ids = ids.sortby(axis)
     if ids.sizes[axis] < 2:
         raise NotInRun(f"This run has one value of {axis}")
-    start = {"target_point": f"{axis}={plain(ids[axis].values.tolist()[0])}"}
-    before = {"target_point": f"the {axis} before"}
+    start = f"{axis}={plain(ids[axis].values.tolist()[0])}"
     last, first = _aligned(ids.isel({axis: -1}), ids.isel({axis: 0}))
-    yield Pairing(method, sample, last, start, sample, first, claim.conditions)
+    yield Pairing(method, sample, last, first, claim.conditions, sample, target_point=start)
     later, earlier = _aligned(ids.isel({axis: slice(1, None)}), ids.isel({axis: slice(-1)}))
-    step = Condition(claim.conditions[0].side, presumed=True)
-    if claim.over == "mean":
-        for index in range(later.sizes[axis]):
-            yield Pairing(
-                method,
-                sample,
-                later.isel({axis: index}),
-                before,
-                sample,
-                earlier.isel({axis: index}),
-                [step],
-                True,
-            )
-    else:
-        yield Pairing(method, sample, later, before, sample, earlier, [step], True)
+    not_back = [Condition(claim.conditions[0].side, presumed=True)]
+    steps = Pairing(
+        method, sample, later, earlier, not_back, sample, target_point=f"the {axis} before", steps=True
+    )
+    if claim.over != "mean":
+        yield steps
+        return
+    for index in range(later.sizes[axis]):  # each has its own mean
+        yield replace(steps, ids=later.isel({axis: index}), target=earlier.isel({axis: index}))
 
 
 def _aligned(subject: xr.DataArray, target: xr.DataArray) -> tuple[xr.DataArray, xr.DataArray]:
@@ -166,12 +161,11 @@ def _aligned(subject: xr.DataArray, target: xr.DataArray) -> tuple[xr.DataArray,
     return subject, target.transpose(*subject.dims)
 
 
-def _describe(side: Side, subject: Side) -> dict[str, str]:
+def _describe(side: Side, subject: Side) -> tuple[str, str]:
+    """Return a target's name and point, as far as they differ from the subject's."""
     changed = [
         f"{axis}={plain(value)}" for axis, value in side.where.items() if subject.where.get(axis) != value
     ]
     other_method = side.method if side.method != subject.method else None
-    return {
-        "target": other_method or (side.metric if side.metric != subject.metric else ""),
-        "target_point": ", ".join(changed),
-    }
+    other_metric = side.metric if side.metric != subject.metric else ""
+    return other_method or other_metric, ", ".join(changed)

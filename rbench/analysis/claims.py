@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from rbench.analysis.claim_conditions import Evidence, measure
+from rbench.analysis.claim_conditions import Alphas, Evidence, evidence_of
 from rbench.analysis.claim_pairings import Pairing, pairings_of
 from rbench.analysis.claim_syntax import ParsedClaim, parse_claim, text_of
 from rbench.analysis.intervals import ALPHA
@@ -94,7 +94,7 @@ def judge_claim(reader: Reader, vocabulary: Vocabulary, declaration: Claim) -> C
     if any(pairing.lacks_results for pairing in pairings):
         result = replace(result, note=result.note or "Missing results are left out")
         metric = reader.metric(claim.metric)
-        extremes = worst_cases(metric) or [1] * (metric.aggregate == "function")
+        extremes = worst_cases(metric) or ([1] if metric.aggregate == "function" else [])
         if any(_decide(claim, pairings, extreme).verdict != result.verdict for extreme in extremes):
             result = replace(
                 result, verdict="unclear", note="It depends on what the missing results would have been"
@@ -109,57 +109,59 @@ def _decide(claim: ParsedClaim, pairings: list[Pairing], extreme: int) -> ClaimR
     """A claim about every point needs each one to hold, which takes no correction; one that contradicts it
     is picked from many, which does. For a claim about any point it is the other way round."""
     family = max(1, sum(1 if claim.over == "mean" else pairing.ids.size for pairing in pairings))
-    picked = (MATCH_ALPHA if claim.relation == "matches" else ALPHA) / family
-    alphas = (picked, ALPHA) if claim.over == "any" else (ALPHA, picked)
-    measured = [(pairing, measure(pairing, claim.over == "mean", alphas, extreme)) for pairing in pairings]
-    measured = [(pairing, found) for pairing, found in measured if found.has.any()]
+    corrected = (MATCH_ALPHA if claim.relation == "matches" else ALPHA) / family
+    alphas = Alphas(corrected, ALPHA) if claim.over == "any" else Alphas(ALPHA, corrected)
+    on_average = claim.over == "mean"
+    measured = [(one, evidence_of(one, alphas, extreme, on_average=on_average)) for one in pairings]
+    measured = [(pairing, found) for pairing, found in measured if found.has_values.any()]
     missing = [method for method in claim.methods if all(pairing.method != method for pairing, _ in measured)]
     if not measured or missing:
         raise NotInRun(f"There are no values{' of ' + missing[0] if missing else ''} to compare")
     holds, fails = True, False
     for method in dict.fromkeys(pairing.method for pairing, _ in measured):
         parts = [_per_point(pairing, found, claim) for pairing, found in measured if pairing.method == method]
-        has, yes, no = (
-            reduce(combine, part)
-            for combine, part in zip((or_, and_, or_), zip(*parts, strict=True), strict=True)
-        )
-        holds &= bool((yes & has).any() if claim.over == "any" else yes.all())
-        fails |= bool((no | ~has).all() if claim.over == "any" else no.any())
+        has_values, held, contradicted = zip(*parts, strict=True)
+        compared, met, broken = reduce(or_, has_values), reduce(and_, held), reduce(or_, contradicted)
+        holds &= bool((met & compared).any() if claim.over == "any" else met.all())
+        fails |= bool((broken | ~compared).all() if claim.over == "any" else broken.any())
     found = Evidence.joined([part for _, part in measured])
     result = replace(
         _closest(claim, measured),
         verdict="does not hold" if fails else "holds" if holds else "unclear",
-        comparisons=int(found.has.sum()),
-        held=int((found.yes & found.has).sum()),
-        contradicted=int(found.no.sum()),
+        comparisons=int(found.has_values.sum()),
+        held=int((found.holds & found.has_values).sum()),
+        contradicted=int(found.contradicted.sum()),
     )
     if claim.relation == "matches" and not fails:
-        se, size = found.spread[found.has], np.abs(found.target_value[found.has])
+        se, size = found.spread[found.has_values], np.abs(found.target_value[found.has_values])
         vague = ~(se <= VAGUE * size) & (np.isnan(se) | (size > 0))
         if vague.mean() > 0.5:
             return replace(result, verdict="unclear", note="Too few realizations to tell")
-        if (vague & found.unseen[found.has]).any():
+        if (vague & found.few_events[found.has_values]).any():
             note = "Some points have too few events to tell. With `aggregate: rate`, every trial counts"
             return replace(result, verdict="unclear", note=note)
     return result
 
 
 def _per_point(pairing: Pairing, found: Evidence, claim: ParsedClaim) -> list[xr.DataArray]:
+    """Return where there are values, where the claim holds and where it is contradicted, over the axes."""
     dims = () if claim.over == "mean" else pairing.ids.dims
     shape = [pairing.ids.sizes[dim] for dim in dims]
-    has, yes, no = (xr.DataArray(part.reshape(shape), dims=dims) for part in (found.has, found.yes, found.no))
+    flags = (found.has_values, found.holds, found.contradicted)
+    has_values, holds, contradicted = (xr.DataArray(one.reshape(shape), dims=dims) for one in flags)
     if pairing.steps and claim.axis in dims:
-        return [has.any(claim.axis), yes.all(claim.axis), no.any(claim.axis)]
-    return [has, yes, no]
+        return [has_values.any(claim.axis), holds.all(claim.axis), contradicted.any(claim.axis)]
+    return [has_values, holds, contradicted]
 
 
 def _closest(claim: ParsedClaim, measured: list[tuple[Pairing, Evidence]]) -> ClaimResult:
     """Describe the comparison that is worst for the claim, or the best one if any will do."""
-    candidates, contradicted = [], claim.over != "any" and any(found.no.any() for _, found in measured)
+    candidates = []
+    contradicted = claim.over != "any" and any(found.contradicted.any() for _, found in measured)
     for pairing, found in measured:
-        keep = np.flatnonzero(found.no if pairing.steps or contradicted else found.has)
+        keep = np.flatnonzero(found.contradicted if pairing.steps or contradicted else found.has_values)
         if len(keep):
-            score = np.nan_to_num(found.score[keep]) * (-1 if claim.over == "any" else 1)
+            score = np.nan_to_num(found.z_score[keep]) * (-1 if claim.over == "any" else 1)
             candidates.append((score.min(), keep[score.argmin()], pairing, found))
     if not candidates:
         return ClaimResult(metric=claim.metric)
@@ -177,8 +179,8 @@ def _closest(claim: ParsedClaim, measured: list[tuple[Pairing, Evidence]]) -> Cl
         point=", ".join(place),
         value=float(found.value[index]),
         se=float(found.se[index]),
-        target=pairing.label.get("target", ""),
-        target_point=pairing.label.get("target_point", ""),
+        target=pairing.target_name,
+        target_point=pairing.target_point,
         target_value=math.nan if claim.relation == "between" else float(found.target_value[index]),
         target_se=float(found.target_se[index]),
     )

@@ -80,7 +80,7 @@ class Comparison:
         used = ~np.isnan(sum((np.abs(side.value) for side in sides), np.zeros(())))
         return [Average().add(side, used).result() for side in sides]
 
-    def _judged(self, influence: InfluenceFunction, ids: np.ndarray) -> InfluenceFunction:
+    def _ranked_by(self, influence: InfluenceFunction, ids: np.ndarray) -> InfluenceFunction:
         """What entries are ranked by: the value, or its distance from the target."""
         return influence.distance(self.sample.target(ids)) if self.near else influence
 
@@ -99,7 +99,7 @@ class Comparison:
                 if self.width > 1:
                     found |= self._describe(self._over_own_axes(influence)[0])
                 if self.near:
-                    found["distance"] = self._over_own_axes(self._judged(influence, ids))[0].value
+                    found["distance"] = self._over_own_axes(self._ranked_by(influence, ids))[0].value
                 for name, column in found.items():
                     columns[name][np.ix_(group, points)] = column
         count, ran = sample.tally.count[self.rows].sum(-1), sample.ran(self.rows).sum(-1)
@@ -118,20 +118,18 @@ class Comparison:
         exact = self.exact[:, :-1] = sizes == 0 if counts_events else is_round_off(sizes)
         self.rule = "mean"
         # A distance, or a bounded score such as a success rate, has one scale everywhere.
-        if self.near or (
-            self.direction < 0 and None not in self.metric.range and (exact.any() or not self.positive)
-        ):
+        is_bounded_score = self.direction < 0 and None not in self.metric.range
+        if self.near or (is_bounded_score and (exact.any() or not self.positive)):
             return
         # A point tells nothing if every entry is exact there or has met only a few stray errors.
-        silent = (exact | np.isnan(sizes) | self.sample.has_few_events(self.rows).all(-1)).all(0) & exact.any(
-            0
-        )
-        if silent.all():
-            silent = (exact | np.isnan(sizes)).all(0)
-        if silent.all():
+        few_events = self.sample.has_few_events(self.rows).all(-1)
+        uninformative = (exact | np.isnan(sizes) | few_events).all(0) & exact.any(0)
+        if uninformative.all():
+            uninformative = (exact | np.isnan(sizes)).all(0)
+        if uninformative.all():
             return
-        self.weights = 1.0 * ~silent
-        self.rule = "geometric" if self.positive and not exact[:, ~silent].any() else "scaled"
+        self.weights = 1.0 * ~uninformative
+        self.rule = "geometric" if self.positive and not exact[:, ~uninformative].any() else "scaled"
         if self.rule == "scaled":
             scales = np.where(np.isfinite(sizes), sizes, 0).max(0)
             self.weights /= np.where(scales > 0, scales, 1)
@@ -225,9 +223,8 @@ class Comparison:
             worse[self.exact[group] & self.exact[rival] & (gap == 0)] = 0
         if is_baseline:
             self.columns["verdict"][group] = np.array(["unclear", "worse", "better"])[verdicts]
-            if self.direction and not (
-                self.near or self.sample.resampled or self.metric.aggregate in SPREADS
-            ):
+            has_losses = not (self.near or self.sample.resampled or self.metric.aggregate in SPREADS)
+            if self.direction and has_losses:  # of single realizations
                 self._count_wins(group, rival)
         return np.where(np.abs(gap) > 0.5, np.sign(gap), places)  # it loses in most realizations
 
@@ -252,7 +249,7 @@ class Comparison:
         for points in self._point_blocks(group):
             ids = self.rows[np.ix_(group, points)], self.rows[rival, points][None]
             found = paired([(self.sample, rows) for rows in ids], extreme)
-            sides = self._over_own_axes(*map(self._judged, found, ids, strict=True))
+            sides = self._over_own_axes(*map(self._ranked_by, found, ids, strict=True))
             test(sides, points, judge=True, show=record)
             if self.points > 1:
                 self._add(ranked, sides, points, ranked=True)
@@ -268,30 +265,32 @@ class Comparison:
     def _count_wins(self, group: np.ndarray, rival: int) -> None:
         """A tie is half a win, and a missing result loses to any value."""
         sample = self.sample
-        wins, games = np.zeros((2, len(group), self.points + 1))
+        wins, compared = np.zeros((2, len(group), self.points + 1))
         for points in self._point_blocks(group):
             ids = self.rows[np.ix_(group, points)], self.rows[rival, points][None]
             stop = min(*map(sample.stop, ids), WIN_REALIZATIONS)
             for a, b in zip(*(self._losses(rows, stop) for rows in ids), strict=True):
-                played = ~(np.isnan(a) | np.isnan(b))
+                known = ~(np.isnan(a) | np.isnan(b))
                 margin = RESOLUTION * np.minimum(np.abs(a), np.abs(b))
                 lead = b - a
                 won, lost = (np.count_nonzero(one, (-1, -2)) for one in (lead > margin, lead < -margin))
-                count = np.count_nonzero(played, (-1, -2))
+                count = np.count_nonzero(known, (-1, -2))
                 tied = self.exact[np.ix_(group, points)] & self.exact[rival, points]
                 wins[:, points] += (count + np.where(tied, 0, won - lost)) / 2
-                games[:, points] += count
-        wins[:, -1], games[:, -1] = wins.sum(-1), games.sum(-1)
-        self.columns["win_rate"][group] = wins / games
+                compared[:, points] += count
+        wins[:, -1], compared[:, -1] = wins.sum(-1), compared.sum(-1)
+        self.columns["win_rate"][group] = wins / compared
 
     def _losses(self, ids: np.ndarray, stop: int) -> Iterator[np.ndarray]:
         sample = self.sample
         applies = (sample.tally.missing[ids] > 0)[..., None]
         pieces = zip(
-            sample.read(ids, stop, sample.piece), sample.status(ids, stop, sample.piece), strict=True
+            sample.read(ids, stop, sample.piece_length),
+            sample.status(ids, stop, sample.piece_length),
+            strict=True,
         )
         for piece, status in pieces:
-            losses = self.direction * sample.single(piece)
+            losses = self.direction * sample.per_realization(piece)
             yield np.where(sample.lacks(piece, status) & applies, np.inf, losses) if applies.any() else losses
 
 

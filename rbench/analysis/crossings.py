@@ -103,7 +103,10 @@ def crossing(
         own = line.estimate()
         gap = line.value - base_line.value
         difference = PairedDifference(parabola, base_parabola, False, reader.info.test_share)
-        ends = _holding(own.value, *parabola.estimate().interval()), _holding(gap, *difference.interval())
+        ends = (
+            _widened_to(own.value, *parabola.estimate().interval()),
+            _widened_to(gap, *difference.interval()),
+        )
         parts.append(np.column_stack([own.value, own.se, *ends[0], gap, *ends[1]]))
     others = layout.dims[:-1]
     table = pd.MultiIndex.from_product([layout[dim].values for dim in others]).to_frame(index=False)
@@ -114,7 +117,7 @@ def crossing(
     return table.assign(share=share, reason=[one.reason for one in brackets])
 
 
-def _holding(value: np.ndarray, low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _widened_to(value: np.ndarray, low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.minimum(low, value), np.maximum(high, value)
 
 
@@ -158,7 +161,7 @@ def _bracket(x: np.ndarray, y: np.ndarray, level: float, along: str) -> _Bracket
         i for i in (left - 1, right + 1) if i in known and np.isfinite(y[i]) and (y[i] > 0 or not logarithmic)
     ]
     third = max(beside, key=y.__getitem__, default=left)  # the larger error rate is the better known
-    return _Bracket(left, right, third, True, logarithmic, "It meets the level again later" * bool(again))
+    return _Bracket(left, right, third, True, logarithmic, "It meets the level again later" if again else "")
 
 
 def _is_geometric(x: np.ndarray) -> bool:
@@ -189,16 +192,14 @@ def _interpolated(
     )
     at = at_a + fraction * (at_b - at_a)
     value = np.exp(at) if geometric else at
-    run = (
-        (value if geometric else 1) * (at_b - at_a) / (b.value - a.value)
-    )  # of the crossing, for a unit of height
-    line = replace(a.times(run * (fraction - 1)).minus(b.times(run * fraction)), value=value)
+    slope = (value if geometric else 1) * (at_b - at_a) / (b.value - a.value)  # of the crossing by the height
+    line = replace(a.times(slope * (fraction - 1)).minus(b.times(slope * fraction)), value=value)
     bend = c.minus(b).times(1 / (at_c - at_b)).minus(b.minus(a).times(1 / (at_b - at_a)))
-    shift = bend.times(run * (at - at_a) * (at - at_b) / (at_c - at_a))
+    shift = bend.times(slope * (at - at_a) * (at - at_b) / (at_c - at_a))
     clear = np.abs(shift.value) > 2 * shift.se
     parabola = line.minus(
         shift.rearranged(lambda name, part: part if name == "count" else np.where(clear, part.T, 0).T)
     )
     # The parabola is an approximation too. A quarter of its correction counts as one more error.
-    doubt = (value - parabola.value) / 4
-    return line, replace(parabola, terms=np.column_stack([parabola.terms, doubt]), count=line.count)
+    model_error = (value - parabola.value) / 4
+    return line, replace(parabola, terms=np.column_stack([parabola.terms, model_error]), count=line.count)

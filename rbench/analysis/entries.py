@@ -56,16 +56,15 @@ def entries_of(reader: Reader) -> list[Entry]:
             key = tuple(
                 at.get(axis, 0) if axis in reader.info.method_axes else slice(None) for axis in reader.axes
             )
-            entries.append(
-                Entry(
-                    method,
-                    {axis: coords[axis][at[axis]] for axis in own},
-                    np.ravel(rows[index][key]),
-                    int(np.asarray(calls)[key].sum()),
-                    int(np.asarray(failures)[key].sum()),
-                    float(np.asarray(total)[key].sum() / np.asarray(successes)[key].sum()),
-                )
+            entry = Entry(
+                method=method,
+                settings={axis: coords[axis][at[axis]] for axis in own},
+                rows=np.ravel(rows[index][key]),
+                calls=int(np.asarray(calls)[key].sum()),
+                failed=int(np.asarray(failures)[key].sum()),
+                seconds=float(np.asarray(total)[key].sum() / np.asarray(successes)[key].sum()),
             )
+            entries.append(entry)
     return entries
 
 

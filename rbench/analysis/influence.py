@@ -26,9 +26,7 @@ class InfluenceFunction:
     bias: np.ndarray | None = None
     # The rest describe a method's own aggregate, and arithmetic drops them.
     central: np.ndarray | None = None  # (..., odd): the sorted values around a median
-    normal_se: np.ndarray | None = (
-        None  # the standard error of Morris, White and Crowther, for normal estimates
-    )
+    normal_se: np.ndarray | None = None  # for normal estimates, as Morris, White and Crowther give it
 
     @property
     def arrays(self) -> dict[str, np.ndarray]:
@@ -49,10 +47,8 @@ class InfluenceFunction:
         return InfluenceFunction(self.value * factor, terms, self.count, self.aggregate, roughness, bias)
 
     def minus(self, other: InfluenceFunction) -> InfluenceFunction:
-        mine, theirs = self.terms, other.terms
-        if (spare := mine.shape[-1] - theirs.shape[-1]) != 0:  # a difference of medians has more terms
-            mine, theirs = (_padded(part, max(0, sign * spare)) for part, sign in ((mine, -1), (theirs, 1)))
-        terms = mine - theirs
+        length = max(self.terms.shape[-1], other.terms.shape[-1])  # a difference of medians has more terms
+        terms = _padded(self.terms, length) - _padded(other.terms, length)
         if self.roughness is not None and other.roughness is not None:
             # Medians of nearly the same values have the same terms, yet differ by the noise of single values.
             terms = np.concatenate([terms, self.roughness - other.roughness], -1)
@@ -95,8 +91,9 @@ class InfluenceFunction:
         return Estimate(self.value, se, skew, self.count, self._bias)
 
 
-def _padded(terms: np.ndarray, spare: int) -> np.ndarray:
-    return np.concatenate([terms, np.zeros((*terms.shape[:-1], spare))], -1)
+def _padded(terms: np.ndarray, length: int) -> np.ndarray:
+    spare = length - terms.shape[-1]
+    return np.concatenate([terms, np.zeros((*terms.shape[:-1], spare))], -1) if spare else terms
 
 
 class Average:
@@ -115,9 +112,7 @@ class Average:
         terms, bias = block.terms, slopes * block._bias
         if self.geometric:
             spread = block.se * slopes
-            if (
-                block.aggregate == "median"
-            ):  # between two clusters of values, its error can be many times itself
+            if block.aggregate == "median":  # between two clusters, its error can be many times itself
                 slopes = slopes * np.where(spread > 0, np.arcsinh(spread) / spread, 1)
                 spread = np.arcsinh(spread)
             elif block.aggregate != "function":  # the jackknife's terms of the logarithm, to second order

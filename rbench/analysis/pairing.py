@@ -43,17 +43,17 @@ def paired(sides: Sequence[Rows], extreme: int = 0) -> list[InfluenceFunction]:
     if _are_alike(sides):
         return [sample.influence(ids) for sample, ids in sides]
     if not sample.streamed:
-        pieces = next(_shared(sides, extreme))
+        pieces = next(_paired_pieces(sides, extreme))
         return [
             influence_of(lambda piece=piece: iter([piece]), sample.metric.aggregate, sample.length)  # type: ignore[misc]
             for piece, (sample, _) in zip(pieces, sides, strict=True)
         ]
-    spread = np.broadcast_arrays(*(ids for _, ids in sides))
-    shape = spread[0].shape
-    if spread[0].size == 1:
+    broadcast = np.broadcast_arrays(*(ids for _, ids in sides))
+    shape = broadcast[0].shape
+    if broadcast[0].size == 1:
         return [
             influence_of(
-                lambda side=side: (pieces[side] for pieces in _shared(sides, extreme)),  # type: ignore[misc]
+                lambda side=side: (pieces[side] for pieces in _paired_pieces(sides, extreme)),  # type: ignore[misc]
                 sample.metric.aggregate,
                 sample.length,
             )
@@ -61,7 +61,9 @@ def paired(sides: Sequence[Rows], extreme: int = 0) -> list[InfluenceFunction]:
         ]
     # Only the rows that differ are read again.
     singles = [
-        paired([(sample, ids[index][None]) for (sample, _), ids in zip(sides, spread, strict=True)], extreme)
+        paired(
+            [(sample, ids[index][None]) for (sample, _), ids in zip(sides, broadcast, strict=True)], extreme
+        )
         for index in np.ndindex(shape)
     ]
     return [_stacked(side, shape) for side in zip(*singles, strict=True)]
@@ -89,7 +91,7 @@ def _are_alike(sides: Sequence[Rows]) -> bool:
 
 
 @np.errstate(all="ignore")
-def _stand_in(sides: Sequence[Rows], sample: Sample, extreme: int) -> np.ndarray:
+def _worst_realization(sides: Sequence[Rows], sample: Sample, extreme: int) -> np.ndarray:
     """Return the parts of the worst realization, as (..., parts, 1)."""
     if extreme > 0:
         value = reduce(np.fmax, (one.tally.most[ids] for one, ids in sides))
@@ -97,16 +99,16 @@ def _stand_in(sides: Sequence[Rows], sample: Sample, extreme: int) -> np.ndarray
         value = reduce(np.fmin, (one.tally.least[ids] for one, ids in sides))
     if not sample.tally.weight.any():
         return value[..., None, None]
-    weight = sum(one.tally.weight[ids] for one, ids in sides) / sum(
-        one.tally.count[ids] for one, ids in sides
-    )
+    total = sum(one.tally.weight[ids] for one, ids in sides)
+    weight = total / sum(one.tally.count[ids] for one, ids in sides)
     return np.stack([value * weight if sample.metric.aggregate == "rate" else value, weight], -1)[..., None]
 
 
-def _shared(sides: Sequence[Rows], extreme: int) -> Iterator[list[np.ndarray]]:
-    apart = _stopped_one_by_one(sides[0][0])
-    stop = (max if apart else min)(sample.stop(ids) for sample, ids in sides)
-    size = min(sample.piece for sample, _ in sides)
+def _paired_pieces(sides: Sequence[Rows], extreme: int) -> Iterator[list[np.ndarray]]:
+    """Yield a piece of each side, with NaN wherever another side has no value."""
+    one_by_one = _stopped_one_by_one(sides[0][0])
+    stop = (max if one_by_one else min)(sample.stop(ids) for sample, ids in sides)
+    size = min(sample.piece_length for sample, _ in sides)
     readers = [zip(one.read(ids, stop, size), one.status(ids, stop, size), strict=True) for one, ids in sides]
     for found in zip(*readers, strict=True):
         pieces = [piece for piece, _ in found]
@@ -117,11 +119,13 @@ def _shared(sides: Sequence[Rows], extreme: int) -> Iterator[list[np.ndarray]]:
         if extreme:
             everywhere = reduce(np.logical_and, lacking) & (len(sides) > 1)  # then it is the draw's doing
             pieces = [
-                np.where((lacks & ~everywhere)[..., None, :], _stand_in(sides, sample, extreme), piece)
+                np.where(
+                    (lacks & ~everywhere)[..., None, :], _worst_realization(sides, sample, extreme), piece
+                )
                 for (sample, _), piece, lacks in zip(sides, pieces, lacking, strict=True)
             ]
         absent = [np.isnan(piece[..., 0, :]) for piece in pieces]
-        if apart:
+        if one_by_one:
             absent = [one & lacks for one, lacks in zip(absent, lacking, strict=True)]
         dropped = reduce(np.logical_or, absent)[..., None, :]
         yield [np.where(dropped, np.nan, piece) for piece in pieces]

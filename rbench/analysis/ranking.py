@@ -212,13 +212,13 @@ def board_of(
     comparison = Comparison(sample, rows[scored])
     ranked = [entry for entry, has in zip(entries, scored, strict=True) if has]
     columns = comparison.run(next((index for index, entry in enumerate(ranked) if entry is baseline), None))
-    losers = [entry for entry, has in zip(entries, lost, strict=True) if has]
-    tail = blank_columns(len(losers), len(points))
-    tail["failed"][:, :-1] = sample.tally.failed[rows[lost]].max(-1)
-    tail["share"][:] = 0
+    without_results = [entry for entry, has in zip(entries, lost, strict=True) if has]
+    last_rows = blank_columns(len(without_results), len(points))
+    last_rows["failed"][:, :-1] = sample.tally.failed[rows[lost]].max(-1)
+    last_rows["share"][:] = 0
     if ranked and info.better != "none":
-        tail["place"][:] = len(ranked) + 1
-    tail["verdict"][[entry is baseline for entry in losers]] = "baseline"
-    columns = {name: np.concatenate([column, tail[name]]) for name, column in columns.items()}
+        last_rows["place"][:] = len(ranked) + 1
+    last_rows["verdict"][[entry is baseline for entry in without_results]] = "baseline"
+    columns = {name: np.concatenate([column, last_rows[name]]) for name, column in columns.items()}
     unranked = len(points) - int(np.count_nonzero(comparison.weights))
-    return Leaderboard(metric, ranked + losers, points, columns, comparison.rule, unranked)
+    return Leaderboard(metric, ranked + without_results, points, columns, comparison.rule, unranked)

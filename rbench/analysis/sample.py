@@ -61,7 +61,7 @@ class Sample:
     cells: CellStatus
     read: ReadRows
     groups: Sequence[np.ndarray]  # rows that are cheap to read together; they cover all
-    piece: int  # the `size` at which such a group fits the processor's cache
+    piece_length: int  # the `size` at which such a group fits the processor's cache
     source: Sample | None = None  # the values behind a function's replicates, if any are missing
 
     @property
@@ -109,10 +109,10 @@ class Sample:
 
     def values(self, ids: np.ndarray) -> Iterator[np.ndarray]:
         """Yield the rows' values in pieces (*ids.shape, realizations). A rate gives events over trials."""
-        return map(self.single, self.read(ids, self.stop(ids), self.piece))
+        return map(self.per_realization, self.read(ids, self.stop(ids), self.piece_length))
 
     @np.errstate(all="ignore")
-    def single(self, piece: np.ndarray) -> np.ndarray:
+    def per_realization(self, piece: np.ndarray) -> np.ndarray:
         """Return a piece's one value for each realization: for a rate, events over trials."""
         return piece[..., 0, :] / piece[..., 1, :] if self.metric.aggregate == "rate" else piece[..., 0, :]
 
@@ -140,7 +140,7 @@ class Sample:
         if self.resampled:
             return from_replicates(next(self.read(ids, 0, 0)), self.tally.count[ids])
         return influence_of(
-            lambda: self.read(ids, self.length, self.piece), self.metric.aggregate, self.length
+            lambda: self.read(ids, self.length, self.piece_length), self.metric.aggregate, self.length
         )
 
     @cached_property
@@ -172,16 +172,16 @@ class Sample:
 
     def _influence_from(self, first_pass: Iterator[np.ndarray], ids: np.ndarray) -> InfluenceFunction:
         """Aggregate rows from a pass over them. An aggregate that needs more passes reads them again."""
-        later = (self.read(ids, self.stop(ids), self.piece) for _ in itertools.count())
+        later = (self.read(ids, self.stop(ids), self.piece_length) for _ in itertools.count())
         passes = itertools.chain([first_pass], later)
         return influence_of(lambda: next(passes), self.metric.aggregate, self.length)
 
     def _counted(self, ids: np.ndarray, counts: RowCounts) -> Iterator[np.ndarray]:
         """Yield the rows' pieces, and add each to the counts on the way."""
         stop, start = self.stop(ids), 0
-        statuses, status_stop = self.status(ids, stop, self.piece), 0
-        for piece in self.read(ids, stop, self.piece):
-            values = self.single(piece)
+        statuses, status_stop = self.status(ids, stop, self.piece_length), 0
+        for piece in self.read(ids, stop, self.piece_length):
+            values = self.per_realization(piece)
             least, most = values.min(-1), values.max(-1)
             counts.count[ids] += piece.shape[-1]
             if incomplete := np.isnan(least).any():
