@@ -7,6 +7,7 @@ from typing import Any
 from rbench.analysis.selection import (
     NotInRun,
     Vocabulary,
+    Where,
     as_list,
     bounds,
     is_number,
@@ -44,14 +45,14 @@ class Side:
 
     metric: str
     method: str | None = None
-    where: dict[str, Any] = field(default_factory=dict)
+    where: Where = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class ParsedClaim:
     metric: str
     methods: list[str]
-    where: dict[str, Any]
+    where: Where
     relation: str
     targets: list[float | str | Side]  # text is a reference
     conditions: list[Condition]
@@ -102,7 +103,7 @@ def parse_claim(declaration: Any, vocabulary: Vocabulary) -> ParsedClaim:
     )
 
 
-def _target(target: Any, metric: str, where: dict[str, Any], vocabulary: Vocabulary) -> float | str | Side:
+def _target(target: Any, metric: str, where: Where, vocabulary: Vocabulary) -> float | str | Side:
     if is_number(target):
         return float(target)
     if isinstance(target, str):
@@ -113,10 +114,8 @@ def _target(target: Any, metric: str, where: dict[str, Any], vocabulary: Vocabul
     if not isinstance(keys.get("method", ""), str):
         raise InputError("a target has one method. List several targets instead.")
     other = vocabulary.metric(keys.get("metric", metric))
-    kinds = {
-        getattr(vocabulary.info.metrics.get(name), "aggregate", "") == "function" for name in (metric, other)
-    }
-    if len(kinds) > 1:
+    functions = [name for name, info in vocabulary.info.metrics.items() if info.aggregate == "function"]
+    if (metric in functions) != (other in functions):
         raise InputError(
             f"{metric!r} and {other!r} cannot be paired, as only one is aggregated by a function."
         )
@@ -135,16 +134,18 @@ def _conditions(relation: str, keys: dict[str, Any]) -> list[Condition]:
         sides = (1, -1) if relation == "about" else (side,)
         return [Condition(side, shift=-side * amount, share=share) for side in sides]
     conditions = [Condition(side, strict=True)]
-    for key in ("by", "factor"):
-        if key in keys:
-            ends = _ordered([keys[key], None] if is_number(keys[key]) else keys[key], key)
-            for toward, end in zip((side, -side), ends, strict=True):
-                if end is not None and end < (0 if key == "by" else 1):
-                    raise InputError(f"{key} is at least {0 if key == 'by' else 1}, not {end}.")
-                if end is not None:
-                    conditions.append(
-                        Condition(toward, shift=side * end) if key == "by" else Condition(toward, end**side)
-                    )
+    for key, least in (("by", 0), ("factor", 1)):
+        if key not in keys:
+            continue
+        ends = _ordered([keys[key], None] if is_number(keys[key]) else keys[key], key)
+        for toward, end in zip((side, -side), ends, strict=True):
+            if end is None:
+                continue
+            if end < least:
+                raise InputError(f"{key} is at least {least}, not {end}.")
+            conditions.append(
+                Condition(toward, shift=side * end) if key == "by" else Condition(toward, scale=end**side)
+            )
     return conditions
 
 

@@ -16,6 +16,9 @@ if TYPE_CHECKING:
     import xarray as xr
 
 
+type Where = dict[str, Any]  # for some axes: a value, a list of values, or a range {min:, max:}
+
+
 class NotInRun(Exception):
     """A declaration is well formed, but about something that this run does not have."""
 
@@ -82,43 +85,40 @@ class Vocabulary:
         config = yaml.load(self.info.config, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
         return config if isinstance(config, dict) else {}
 
-    def known(self, name: Any, choices: Collection[str], what: str, sections: Iterable[str]) -> str:
-        """Return the name if it is in `choices`. One that the study sets to null is absent, not wrong."""
+    def known(self, name: Any, choices: Collection[str], what: str, section: str) -> str:
+        """Return the name if it is in `choices`. One that the study's `section` sets to null is absent, not wrong."""
         if isinstance(name, str) and name not in choices:
-            for section in sections:
-                entries = self.config.get(section)
-                if isinstance(entries, dict) and entries.get(name, ...) is None:
-                    raise NotInRun(f"This run has no {what} {name!r}")
+            entries = self.config.get(section)
+            if isinstance(entries, dict) and name in entries and entries[name] is None:
+                raise NotInRun(f"This run has no {what} {name!r}")
         return one_of(name, choices, what)
 
     def metric(self, name: Any) -> str:
         if name is None:
             return next(iter(self.info.metrics))
-        return self.known(name, [*self.info.metrics, "seconds"], "metric", ["metrics"])
+        return self.known(name, [*self.info.metrics, "seconds"], "metric", "metrics")
 
     def axis(self, name: Any, variables: Iterable[str]) -> str:
         """Check an axis of these variables. Those of examples and of functions are known only later."""
         axes = list(self.info.axes)
         for variable in variables:
             metric = self.info.metrics.get(variable)
-            if isinstance(name, str) and (
-                variable in self.info.examples or (metric and metric.aggregate == "function")
-            ):
+            known_later = variable in self.info.examples or (metric and metric.aggregate == "function")
+            if known_later and isinstance(name, str):
                 return name
             axes += metric.dims if metric else []
-        return self.known(name, dict.fromkeys(axes), "axis", ["grid"])
+        return self.known(name, dict.fromkeys(axes), "axis", "grid")
 
-    def where(self, where: Any, variables: Collection[str]) -> dict[str, Any]:
+    def where(self, where: Any, variables: Collection[str]) -> Where:
         if not isinstance(where or {}, Mapping):
             raise InputError(f"where takes axes and their values, such as {{n: 100}}, not {where!r}.")
         for axis, wanted in (where or {}).items():
             self.axis(axis, variables)
+            values = as_list(wanted)
             if isinstance(wanted, Mapping):
                 if not all(map(is_number, known_entries(wanted, ["min", "max"]).values())):
                     raise InputError(f"the range of {axis!r} takes numbers, not {dict(wanted)!r}.")
-            elif not as_list(wanted) or not all(
-                isinstance(one, str | int | float) for one in as_list(wanted)
-            ):
+            elif not values or not all(isinstance(value, str | int | float) for value in values):
                 raise InputError(f"{axis!r} takes a value, a list or {{min: ..., max: ...}}, not {wanted!r}.")
         return dict(where or {})
 
@@ -158,12 +158,7 @@ def _same(label: Any, value: Any) -> bool:
     return str(label).lower() == str(value).lower() if isinstance(value, bool) else str(label) == str(value)
 
 
-def select[T: (xr.DataArray, xr.Dataset)](array: T, where: Mapping[str, Any], *, strict: bool = True) -> T:
+def select[T: (xr.DataArray, xr.Dataset)](array: T, where: Where, *, strict: bool = True) -> T:
     """Apply `where` to the axes that the array has. A single value leaves a scalar coordinate."""
-    return array.isel(
-        {
-            axis: positions(axis, array[axis].values.tolist(), wanted, strict=strict)
-            for axis, wanted in where.items()
-            if axis in array.dims
-        }
-    )
+    labels = {axis: array[axis].values.tolist() for axis in where if axis in array.dims}
+    return array.isel({axis: positions(axis, labels[axis], where[axis], strict=strict) for axis in labels})

@@ -21,10 +21,8 @@ def _totals(reader: Reader, counts: np.ndarray) -> dict[str, int]:
 
 def incomplete_run(reader: Reader) -> Iterator[str]:
     """Tell a run that was cut short from one that was not asked to compute every method."""
-    done, planned = (
-        _totals(reader, np.minimum(reader.cells.ran, reader.planned)),
-        _totals(reader, reader.planned),
-    )
+    done = _totals(reader, np.minimum(reader.cells.ran, reader.planned))
+    planned = _totals(reader, reader.planned)
     short = [method for method in reader.chosen if done[method] < planned[method]]
     if not short:
         return

@@ -82,10 +82,12 @@ class CrossingTabulator(ValueTabulator):
         form = self.spec.forms[self.metric]
         if metric != _GAIN:
             text = with_error(numbers["value"], numbers["se"], form)
-            return Cell(text + share_remark(numbers["share"]), True)
+            return Cell(text + share_remark(numbers["share"]), number=True)
         if numbers["count"] == 0:
-            return Cell("", True)
-        return Cell(with_interval(numbers["gain"], numbers["gain_low"], numbers["gain_high"], form), True)
+            return Cell("", number=True)
+        return Cell(
+            with_interval(numbers["gain"], numbers["gain_low"], numbers["gain_high"], form), number=True
+        )
 
     def _records(self, point: Point, numbers: dict[str, float]) -> list[Point]:
         kept = {name: value for name, value in numbers.items() if name not in ("count", "failed")}

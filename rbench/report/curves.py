@@ -9,6 +9,7 @@ import xarray as xr
 from rbench.analysis.differences import differences_of
 from rbench.analysis.selection import NotInRun
 from rbench.analysis.stored import load
+from rbench.analysis.summary import Summary
 from rbench.report.figure_specs import refuse_x_numbers
 from rbench.report.labels import joined
 from rbench.report.panels import (
@@ -32,24 +33,24 @@ class Curves(Plotter):
         spec = self.spec
         self.summaries = self._all_statistics()
         self.labels = self._labels({metric: part["value"] for metric, part in self.summaries.items()})
-        self.abscissa = self._statistics(spec.x_metric) if spec.x_metric else {}
-        if self.abscissa:
-            self.labels = labels_of([self.abscissa["value"]]) | self.labels
+        self.x_summary = self._statistics(spec.x_metric) if spec.x_metric else {}
+        if self.x_summary:
+            self.labels = labels_of([self.x_summary["value"]]) | self.labels
         elif spec.x_metric:
             raise NotInRun(f"{spec.x_metric} has no values yet")
-        self._remark_on_missing([*self.summaries.values(), *filter(None, [self.abscissa])])
+        self._remark_on_missing([*self.summaries.values(), *filter(None, [self.x_summary])])
         self.x = spec.x or self._longest_axis(self.labels)
         self.along = np.array(self.labels[self.x] if self.x else [0])
         self.numeric = len(self.along) > 1 and is_numeric(self.along)
-        if not self.abscissa and not (self.x and is_numeric(self.along)):
+        if not self.x_summary and not (self.x and is_numeric(self.along)):
             refuse_x_numbers(spec, f"{self.x!r} has labels" if self.x else "this one has the methods")
         self.order = np.argsort(self.along) if self.numeric else np.arange(len(self.along))
         self.places = self.along[self.order] if self.numeric else self.order
-        self.singles = {}
-        if spec.realization is not None and self.numeric and not self.abscissa:
+        self.realizations = {}
+        if spec.realization is not None and self.numeric and not self.x_summary:
             # What an aggregate function makes of all realizations has no value for one.
             plain = [name for name in self.summaries if self.reader.metric(name).aggregate != "function"]
-            self.singles = {metric: self._realization(metric) for metric in plain}
+            self.realizations = {metric: self._realization(metric) for metric in plain}
         facets = self._facets(self.labels, [self.x, "estimator", *spec.lines])
         return facets, [self._panel(point) for point in facets.points]
 
@@ -60,10 +61,10 @@ class Curves(Plotter):
         return point | ({self.x: self.along[self.order]} if self.x else {}) | columns
 
     def _panel(self, panel: Point) -> Panel:
-        metrics = [panel["metric"]] if "metric" in panel else self.labels["metric"]
+        metrics = self._metrics(self.labels, panel)
         curves = self._aggregates(panel)
         ticks: list[str] | None = None
-        if curves and not self.abscissa:
+        if curves and not self.x_summary:
             if not self.numeric:
                 ticks = (
                     [*map(self.names.value, self.along.tolist())] if self.x else [one.label for one in curves]
@@ -82,7 +83,7 @@ class Curves(Plotter):
         )
 
     def _aggregates(self, panel: Point) -> list[Curve]:
-        connected = (self.numeric or self.abscissa) and len(self.along) > 1
+        connected = (self.numeric or self.x_summary) and len(self.along) > 1
         curves: list[Curve] = []
         for point, label, variant in self._lines(self.labels, panel):
             summary = self.summaries[point["metric"]]
@@ -90,9 +91,9 @@ class Curves(Plotter):
                 self._trace(summary[key], point) for key in ("value", "low", "high", "share")
             )
             x, more = self.places if self.x else np.array([len(curves)]), {}
-            if self.abscissa:
-                x = more[str(self.spec.x_metric)] = self._trace(self.abscissa["value"], point)
-                share = np.minimum(share, self._trace(self.abscissa["share"], point))
+            if self.x_summary:
+                x = more[str(self.spec.x_metric)] = self._trace(self.x_summary["value"], point)
+                share = np.minimum(share, self._trace(self.x_summary["share"], point))
             y, band = self._shown(value), (self._shown(low), self._shown(high))
             if np.isnan(x + y).all():
                 continue
@@ -100,7 +101,7 @@ class Curves(Plotter):
             lacking = {
                 int(index): percent(1 - share[index]) for index in np.flatnonzero(~np.isnan(y) & (share < 1))
             }
-            told = "up to" not in label and self.spec.legend.place != "none"
+            in_legend = "up to" not in label and self.spec.legend.place != "none"
             curves.append(
                 Curve(
                     label,
@@ -111,7 +112,7 @@ class Curves(Plotter):
                     variant,
                     band,
                     eventless=(value == 0) & (low == 0) & (high > 0),
-                    tags={} if told else lacking,
+                    tags={} if in_legend else lacking,
                     numbers=self._numbers(point, **more, value=y, low=band[0], high=band[1], share=share),
                 )
             )
@@ -119,9 +120,9 @@ class Curves(Plotter):
 
     def _single_realizations(self, panel: Point) -> Iterator[Curve]:
         for point, label, variant in self._lines(self.labels, panel):
-            if point["metric"] not in self.singles:
+            if point["metric"] not in self.realizations:
                 continue
-            y = self._shown(self._trace(self.singles[point["metric"]], point))
+            y = self._shown(self._trace(self.realizations[point["metric"]], point))
             if not np.isnan(y).all():
                 label += f", realization {self.spec.realization}"
                 numbers = self._numbers(point, value=y, realization=self.spec.realization)
@@ -146,15 +147,8 @@ class Curves(Plotter):
                     numbers = self._numbers(
                         panel | line | {"metric": references[name], "estimator": name}, value=y
                     )
-                    yield Curve(
-                        self.names(name),
-                        name,
-                        x,
-                        np.broadcast_to(y, x.shape),
-                        "reference",
-                        variant,
-                        numbers=numbers,
-                    )
+                    y = np.broadcast_to(y, x.shape)
+                    yield Curve(self.names(name), name, x, y, "reference", variant, numbers=numbers)
         if self.numeric and any(self.reader.metric(name).target_axis == self.x for name in metrics):
             yield Curve("Target", "", x, self._shown(x), "reference", len(siblings))
 
@@ -173,7 +167,7 @@ class Differences(Curves):
             replace(panel, curves=[replace(c, eventless=None) for c in panel.curves]) for panel in panels
         ]
 
-    def _statistics(self, metric: str) -> dict[str, xr.DataArray]:
+    def _statistics(self, metric: str) -> Summary:
         own, kind = super()._statistics(metric), "ratio" if self.spec.ratio else "diff"
         if not own:
             return {}

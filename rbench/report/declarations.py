@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from rbench.analysis.claim_syntax import parse_claim
-from rbench.analysis.selection import NotInRun, Vocabulary, is_number, positions
+from rbench.analysis.selection import NotInRun, Vocabulary, Where, is_number, positions
 from rbench.errors import InputError
 from rbench.report.figure_specs import FigureSpec, parse_figure, refuse_x_numbers
 from rbench.report.options import errors_about
@@ -56,7 +56,7 @@ def _check_x(spec: FigureSpec, info: StudyInfo, coords: Mapping[str, list[Any]])
         refuse_x_numbers(spec, "the study has none")
 
 
-def _check_ranges(where: Mapping[str, Any], coords: Mapping[str, list[Any]]) -> None:
+def _check_ranges(where: Where, coords: Mapping[str, list[Any]]) -> None:
     for axis in where.keys() & coords.keys():
         with suppress(NotInRun):
             positions(axis, list(coords[axis]), where[axis], strict=False)

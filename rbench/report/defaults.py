@@ -15,8 +15,8 @@ from rbench.report.labels import Names, joined
 from rbench.report.panels import Curve, Guide, Panel, Plot
 from rbench.report.pictures import HeatMaps, Images
 from rbench.report.plotter import Plotter
-from rbench.report.statistics import Statistics, missing_remark
-from rbench.report.wording import time_unit
+from rbench.report.statistics import Statistics
+from rbench.report.wording import missing_remark, time_unit
 
 PLOTTERS: dict[str, type[Plotter]] = {
     "curves": Curves,
@@ -51,10 +51,11 @@ def default_plot(statistics: Statistics, metric: str, name: str, changes: Mappin
     if "log" in changes or spec.db:
         return plot
     x = np.unique(plot.curves[0].x)
-    log = ["x"] if _spans(x, 16) and len(x) > 2 and np.median(x) < (x[0] + x[-1]) / 3 else []
+    log = ["x"] if _spans_factor(x, 16) and len(x) > 2 and np.median(x) < (x[0] + x[-1]) / 3 else []
     y = np.concatenate([curve.y for curve in plot.curves])
-    if not any(guide.at <= 0 for panel in plot.panels for guide in panel.guides):
-        log += ["y"] * (_spans(y, 8 if log else 30) or _spans(y[y != 0], 300))  # an error rate ends at 0
+    is_wide = _spans_factor(y, 8 if log else 30) or _spans_factor(y[y != 0], 300)  # an error rate ends at 0
+    if is_wide and not any(guide.at <= 0 for panel in plot.panels for guide in panel.guides):
+        log.append("y")
     return replace(plot, spec=replace(spec, log=log))
 
 
@@ -65,7 +66,7 @@ def time_plot(statistics: Statistics, name: str, changes: Mapping[str, Any] = _N
     value, low, high, share = overall.values()
     seconds = np.array([entry.seconds for entry in board.entries])
     methods = np.array([entry.method for entry in board.entries])
-    points = np.count_nonzero(board.columns["count"][:, :-1], -1)
+    points = board.points_with_values
     # Entries with values at fewer points are not comparable.
     shown = np.isfinite(value) & (seconds > 0) & (points == points.max(initial=0))
     if shown.sum() < 2:
@@ -99,12 +100,14 @@ def time_plot(statistics: Statistics, name: str, changes: Mapping[str, Any] = _N
         caption += " Tags give " + joined(", ", map(names, statistics.info.method_axes)) + "."
     target = statistics.info.metrics[board.metric].target
     guides = [] if target is None else [Guide("y", target, "Target")]
-    log = ["x"] * _spans(seconds[shown], 10) + ["y"] * _spans(np.r_[value[shown], [g.at for g in guides]], 30)
+    log = ["x"] if _spans_factor(seconds[shown], 10) else []
+    log += ["y"] if _spans_factor(np.r_[value[shown], [guide.at for guide in guides]], 30) else []
     keys = {"y": board.metric, "log": log, "caption": caption} | known_entries(changes, APPEARANCE)
     spec = parse_figure(name, keys, Vocabulary(statistics.info))
     return Plot(spec, [Panel(xlabel=f"Time per call ({unit})", ylabel=label, curves=curves, guides=guides)])
 
 
-def _spans(values: np.ndarray, ratio: float) -> bool:
+def _spans_factor(values: np.ndarray, ratio: float) -> bool:
+    """Whether the values are positive, and the largest is at least `ratio` times the least."""
     values = values[np.isfinite(values)]
     return bool(len(values) and values.min() > 0 and values.max() >= ratio * values.min())

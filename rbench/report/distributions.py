@@ -1,6 +1,8 @@
 """The spread of a metric over realizations, as distribution functions and as boxes."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -9,6 +11,7 @@ from rbench.report.panels import Curve, Facets, Panel, Point, at, is_numeric
 from rbench.report.plotter import Plotter
 
 CDF_STEPS = 200
+MOST_BOXES = 40  # of one method in a panel
 MOST_VALUES = 2**22  # of one curve or box, so that memory does not grow with the realizations
 _BOX = {"q05": 0.05, "q25": 0.25, "value": 0.5, "q75": 0.75, "q95": 0.95}
 
@@ -29,7 +32,7 @@ class _Spread(Plotter):
         pieces, count = [], 0
         for piece in sample.values(row.ravel()):
             if count >= MOST_VALUES:
-                self.notes = [*dict.fromkeys([*self.notes, f"Shows the first {count:,} realizations."])]
+                self.notes.append(f"Shows the first {count:,} realizations.")
                 break
             pieces.append(piece[~np.isnan(piece)])
             count += piece.size
@@ -37,9 +40,6 @@ class _Spread(Plotter):
         # An aggregate function may have axes of its own, along which its share does not change.
         share = np.nan if shares is None else float(at(shares, point).min())
         return np.sort(np.concatenate(pieces)), share
-
-    def _metrics(self, panel: Point) -> list[str]:
-        return [panel["metric"]] if "metric" in panel else self.labels["metric"]
 
 
 class Distributions(_Spread):
@@ -49,7 +49,7 @@ class Distributions(_Spread):
         return facets, [
             Panel(
                 title=self._title(panel),
-                xlabel=self._axis_label(self._metrics(panel)),
+                xlabel=self._axis_label(self._metrics(self.labels, panel)),
                 ylabel="Share of realizations",
                 curves=list(self._curves(panel)),
                 guides=self._guides(self.labels, panel, "x"),
@@ -81,53 +81,38 @@ class Boxes(_Spread):
         x = self.spec.x or self._longest_axis(self.labels)
         along = self.labels[x] if x else []
         along = sorted(along) if is_numeric(np.array(along)) else along
-        if len(along) > 40:
+        if len(along) > MOST_BOXES:
             raise NotInRun(f"{x} has {len(along)} values, too many for boxes. Choose some with `where`")
         facets = self._facets(self.labels, [x, "estimator", *self.spec.lines])
         self.notes.append(
             "Boxes hold the middle half of the realizations and the median. Whiskers end at 5% and 95%."
         )
-        panels = []
-        for panel in facets.points:
-            curves: list[Curve] = []
-            for point, label, variant in self._lines(self.labels, panel):
-                found = [self._values(point | step) for step in ([{x: one} for one in along] if x else [{}])]
-                quantiles = self._shown([_quantiles(values) for values, _ in found]).T
-                shares = np.array([share for _, share in found])
-                if not np.isnan(quantiles).all():
-                    places = np.arange(len(along)) if x else np.array([len(curves)])
-                    numbers = (
-                        point
-                        | ({x: along} if x else {})
-                        | dict(zip(_BOX, quantiles, strict=True))
-                        | {"share": shares}
-                    )
-                    name = point["estimator"]
-                    curves.append(
-                        Curve(
-                            label,
-                            name,
-                            places,
-                            quantiles[2],
-                            "box",
-                            variant,
-                            quantiles=quantiles,
-                            numbers=numbers,
-                        )
-                    )
-            metrics = self._metrics(panel)
-            panels.append(
-                Panel(
-                    title=self._title(panel),
-                    xlabel=self.names(x or ""),
-                    ylabel=self._axis_label(metrics),
-                    curves=curves,
-                    guides=self._guides(self.labels, panel),
-                    xticks=[*map(self.names.value, along)] if x else [curve.label for curve in curves],
-                    variable=metrics[0],
-                )
-            )
-        return facets, panels
+        return facets, [self._panel(panel, x, along) for panel in facets.points]
+
+    def _panel(self, panel: Point, x: str | None, along: list[Any]) -> Panel:
+        """Each method has a box at each of the values `along` the axis `x`, or one box if there is no axis."""
+        curves: list[Curve] = []
+        steps = [{x: value} for value in along] if x else [{}]
+        for point, label, variant in self._lines(self.labels, panel):
+            found = [self._values(point | step) for step in steps]
+            quantiles = self._shown([_quantiles(values) for values, _ in found]).T
+            if np.isnan(quantiles).all():
+                continue
+            places = np.arange(len(along)) if x else np.array([len(curves)])
+            numbers = point | ({x: along} if x else {}) | dict(zip(_BOX, quantiles, strict=True))
+            numbers["share"] = np.array([share for _, share in found])
+            boxes = Curve(label, point["estimator"], places, quantiles[2], "box", variant)
+            curves.append(replace(boxes, quantiles=quantiles, numbers=numbers))
+        metrics = self._metrics(self.labels, panel)
+        return Panel(
+            title=self._title(panel),
+            xlabel=self.names(x or ""),
+            ylabel=self._axis_label(metrics),
+            curves=curves,
+            guides=self._guides(self.labels, panel),
+            xticks=[*map(self.names.value, along)] if x else [curve.label for curve in curves],
+            variable=metrics[0],
+        )
 
 
 @np.errstate(invalid="ignore")

@@ -2,7 +2,7 @@
 
 import io
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
 from typing import Any
@@ -21,9 +21,10 @@ from matplotlib.ticker import Formatter, Locator, NullFormatter
 from PIL import Image
 
 from rbench.errors import InputError
+from rbench.report.arranging import Arranger
 from rbench.report.embedding import without_shaping_tables
 from rbench.report.figure_specs import INSIDE
-from rbench.report.layout import INCH, SLANT, Arranger, Frame, Layout
+from rbench.report.layout import INCH, SLANT, Frame, Layout
 from rbench.report.panels import Plot
 from rbench.report.scales import Scale, tick_labels
 from rbench.report.shapes import BOUND, Shape
@@ -108,14 +109,13 @@ def draw_on(plot: Plot, style: Style, methods: list[str], axes: Sequence[Axes]) 
             f"this figure has {len(layout.frames)} panels, and `ax` has {len(axes)} axes. Give an Axes for "
             "each panel, or choose the panels with `where` or `lines`."
         )
-    before = [(one.get_xlim(), one.get_ylim()) if one.has_data() else None for one in axes]
+    in_use = [one for one in axes if one.has_data()]
+    before_x = [(one.xaxis, one.get_xlim()) for one in in_use if plot.spec.xlim == (None, None)]
+    before_y = [(one.yaxis, one.get_ylim()) for one in in_use if plot.spec.ylim == (None, None)]
     _fill(layout, axes)
-    for one, old in zip(axes, before, strict=True):
-        for axis, limits, asked in zip(
-            (one.xaxis, one.yaxis), old or (), (plot.spec.xlim, plot.spec.ylim), strict=False
-        ):
-            if asked == (None, None) and (axis.get_scale() != "log" or min(limits) > 0):
-                axis.set_view_interval(*limits)  # only widens it
+    for axis, limits in (*before_x, *before_y):
+        if axis.get_scale() != "log" or min(limits) > 0:
+            axis.set_view_interval(*limits)  # only widens it
     if legend := layout.legend:
         place: Any = legend.place if legend.place in INSIDE else "best"
         columns = legend.columns if plot.spec.legend.columns else 1
@@ -129,17 +129,17 @@ def draw_on(plot: Plot, style: Style, methods: list[str], axes: Sequence[Axes]) 
 
 
 def draw(layout: Layout, figure: Figure) -> Figure:
-    pictures = layout.plot.spec.kind in ("image", "heatmap")
-    if pictures:  # matplotlib finds the room for colour bars and fixed aspects
-        figure.set_layout_engine("constrained")
     grid = figure.add_gridspec(*layout.grid)
     axes = [figure.add_subplot(grid[frame.row, frame.column]) for frame in layout.frames]
-    for one, frame in zip(axes, layout.frames, strict=True) if not pictures else ():
-        one.set_position(tuple(np.divide(frame.box, layout.size * 2)))
-        one.set_in_layout(True)
-        if figure.get_layout_engine() is None:  # else matplotlib measures all ticks again at each drawing
-            one.xaxis.set_label_coords(0.5, -frame.x.depth / frame.box[3])
-            one.yaxis.set_label_coords(-frame.y.depth / frame.box[2], 0.5)
+    if layout.plot.spec.shows_pictures:  # matplotlib finds the room for colour bars and fixed aspects
+        figure.set_layout_engine("constrained")
+    else:
+        for one, frame in zip(axes, layout.frames, strict=True):
+            one.set_position(tuple(np.divide(frame.box, layout.size * 2)))
+            one.set_in_layout(True)
+            if figure.get_layout_engine() is None:  # else matplotlib measures all ticks again at each drawing
+                one.xaxis.set_label_coords(0.5, -frame.x.depth / frame.box.height)
+                one.yaxis.set_label_coords(-frame.y.depth / frame.box.width, 0.5)
     _fill(layout, axes)
     if legend := layout.legend:
         handles, labels = zip(*_legend_entries(layout), strict=True)
@@ -153,28 +153,23 @@ def draw(layout: Layout, figure: Figure) -> Figure:
 
 
 def _legend_entries(layout: Layout) -> list[tuple[Line2D, str]]:
-    entries = layout.legend.entries if layout.legend else []
-    centred: dict[str, Any] = {
-        "marker": Path(np.add(_ARROW.vertices, (0, 0.5)), _ARROW.codes),
-        "markersize": 7,
-    }
-    handles = (
-        Line2D([], [], **_properties(look) | (centred if look.marker == BOUND else {})) for _, look in entries
-    )
-    return [(handle, layout.typesetter(label)) for handle, (label, _) in zip(handles, entries, strict=True)]
+    entries = []
+    for label, look in layout.legend.entries if layout.legend else ():
+        handle = Line2D([], [], **_properties(look))
+        if look.marker == BOUND:  # smaller, and centred on the text
+            handle.set(marker=Path(np.add(_ARROW.vertices, (0, 0.5)), _ARROW.codes), markersize=7)
+        entries.append((handle, layout.typesetter(label)))
+    return entries
 
 
 def _fill(layout: Layout, axes: Sequence[Axes]) -> None:
     kind, typeset = layout.plot.spec.kind, layout.typesetter
     placed = list(zip(axes, layout.frames, strict=True))
-    for variable in dict.fromkeys(
-        frame.panel.variable for frame in layout.frames if frame.panel.picture is not None
-    ):
-        group = [
-            (one, np.asarray(frame.panel.picture))
-            for one, frame in placed
-            if frame.panel.variable == variable
-        ]
+    pictures: dict[str, list[tuple[Axes, np.ndarray]]] = {}  # those of one variable share their colours
+    for one, frame in placed:
+        if frame.panel.picture is not None:
+            pictures.setdefault(frame.panel.variable, []).append((one, frame.panel.picture))
+    for variable, group in pictures.items():
         if kind == "image":
             _images(group)
         else:
@@ -210,7 +205,7 @@ def _panel(axes: Axes, frame: Frame, layout: Layout) -> None:
             textcoords="offset points",
             ha="left" if tag.right else "right",
             va="bottom" if tag.above else "top",
-            fontsize=layout.font_sizes["tag"],
+            fontsize=typeset.sizes.tag,
             annotation_clip=False,
         )
 
@@ -235,24 +230,24 @@ def _shape(axes: Axes, shape: Shape, typeset: Typesetter) -> None:
         strokes = LineCollection([points], colors=look.color, alpha=look.alpha, linewidths=look.linewidth)
         axes.add_collection(strokes, False)
     else:
-        style: dict[str, Any] = {
-            "drawstyle": "steps-post" if shape.kind == "steps" else "default",
-            "markevery": shape.marks,
-        }
-        axes.add_line(Line2D(shape.x, shape.y, label=typeset(shape.label), **style | _properties(look)))
+        line = Line2D(
+            shape.x, shape.y, label=typeset(shape.label), markevery=shape.marks, **_properties(look)
+        )
+        line.set_drawstyle("steps-post" if shape.kind == "steps" else "default")
+        axes.add_line(line)
 
 
-class _Places(Locator):
+class _TickLocator(Locator):
     """Follows the limits, which the user of a figure may change."""
 
-    def __init__(self, find: Any) -> None:
+    def __init__(self, find: Callable[[float, float], list[float]]) -> None:
         self.find = find
 
     def __call__(self) -> list[float]:
         return self.find(*sorted(self.axis.get_view_interval()))  # type: ignore[union-attr]
 
 
-class _Numbers(Formatter):
+class _TickFormatter(Formatter):
     def __init__(self, log: bool, typeset: Typesetter) -> None:
         self.log, self.typeset = log, typeset
 
@@ -265,11 +260,11 @@ class _Numbers(Formatter):
 
 def _ticks(axis: Axis, scale: Scale, typeset: Typesetter) -> None:
     if scale.log:
-        axis.set_minor_locator(_Places(scale.minor_values))
+        axis.set_minor_locator(_TickLocator(scale.minor_values))
         axis.set_minor_formatter(NullFormatter())
     if scale.fixed is None:
-        axis.set_major_locator(_Places(scale.tick_values))
-        axis.set_major_formatter(_Numbers(scale.log, typeset))
+        axis.set_major_locator(_TickLocator(scale.tick_values))
+        axis.set_major_formatter(_TickFormatter(scale.log, typeset))
     else:
         slant: dict[str, Any] = {"rotation": SLANT, "ha": "right", "rotation_mode": "anchor"}
         axis.set_ticks(
@@ -290,7 +285,7 @@ def _heatmaps(group: list[tuple[Axes, np.ndarray]], label: str, layout: Layout) 
         image = axes.imshow(
             np.ma.masked_invalid(picture), norm=norm, origin="lower", aspect="auto", interpolation="none"
         )
-    label = layout.typesetter.wrapped(label, layout.font_sizes["label"], layout.size[1] - 30)
+    label = layout.typesetter.wrapped(label, layout.typesetter.sizes.label, layout.size[1] - 30)
     bar = axes.figure.colorbar(image, ax=[axes for axes, _ in group], aspect=25, pad=0.02)
     bar.set_label(layout.typesetter(label))
     _ticks(bar.ax.yaxis, Scale(limits=bar.ax.get_ylim(), log=log), layout.typesetter)

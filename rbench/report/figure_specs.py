@@ -5,7 +5,16 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from rbench.analysis.selection import NotInRun, Vocabulary, as_list, bounds, known_entries, names, one_of
+from rbench.analysis.selection import (
+    NotInRun,
+    Vocabulary,
+    Where,
+    as_list,
+    bounds,
+    known_entries,
+    names,
+    one_of,
+)
 from rbench.errors import InputError
 from rbench.report import options
 from rbench.report.labels import Label, parse_label
@@ -58,7 +67,7 @@ class FigureSpec:
     y: str | None = None  # a heat map's rows
     x_metric: str | None = None
     methods: list[str] = field(default_factory=list)
-    where: dict[str, Any] = field(default_factory=dict)
+    where: Where = field(default_factory=dict)
     facet: list[str] = field(default_factory=list)
     lines: list[str] = field(default_factory=list)
     log: list[str] = field(default_factory=list)
@@ -84,6 +93,10 @@ class FigureSpec:
     ylabel: Label | None = None
     caption: str = ""
 
+    @property
+    def shows_pictures(self) -> bool:
+        return self.kind in ("image", "heatmap")
+
 
 def parse_figure(name: str, declaration: object, vocabulary: Vocabulary) -> FigureSpec:
     """Raise InputError if the figure is malformed, and NotInRun if it is not about this run."""
@@ -100,19 +113,17 @@ def parse_figure(name: str, declaration: object, vocabulary: Vocabulary) -> Figu
         fields["x_metric"] = keys["x"]
         fields["x"] = vocabulary.axis(keys["along"], [*variables, keys["x"]]) if "along" in keys else None
     elif "along" in keys:
-        vocabulary.metric(keys.get("x") or "")
+        vocabulary.metric(keys.get("x") or "")  # raises: `along` needs a metric as x
     elif kind != "cdf" and "x" in keys:
         fields["x"] = vocabulary.axis(keys["x"], variables)
     if "references" in keys:
         fields["references"] = []
         for one in names(keys["references"] or None, "references"):
             with suppress(NotInRun):
-                known = vocabulary.known(one, vocabulary.info.references, "reference", ["references"])
+                known = vocabulary.known(one, vocabulary.info.references, "reference", "references")
                 fields["references"].append(known)
     if "baseline" in keys:
-        fields["baseline"] = vocabulary.known(
-            keys["baseline"], vocabulary.info.methods, "method", ["methods"]
-        )
+        fields["baseline"] = vocabulary.known(keys["baseline"], vocabulary.info.methods, "method", "methods")
     where = vocabulary.where(keys.get("where"), variables)
     spec = FigureSpec(name=options.file_name(name), kind=kind, variables=variables, where=where, **fields)
     _check_axes(spec, vocabulary)
@@ -131,7 +142,7 @@ def _variables(kind: str, keys: Mapping[str, Any], vocabulary: Vocabulary) -> li
         return [*map(vocabulary.metric, wanted)] or [vocabulary.metric(None)]
     choices = [*info.examples, *info.metrics]
     wanted = wanted or list(info.examples)[:1] or ["value"]
-    return [vocabulary.known(one, choices, "example", ["examples"]) for one in wanted]
+    return [vocabulary.known(one, choices, "example", "examples") for one in wanted]
 
 
 def _check_axes(spec: FigureSpec, vocabulary: Vocabulary) -> None:
@@ -143,7 +154,7 @@ def _check_axes(spec: FigureSpec, vocabulary: Vocabulary) -> None:
         if used.count(axis) > 1:
             raise InputError(f"{axis!r} can be only one of x, facet and lines.")
     for side in spec.log:
-        one_of(side, ["x", "y", *["value"] * (spec.kind == "heatmap")], "choice of `log`")
+        one_of(side, ["x", "y", "value"] if spec.kind == "heatmap" else ["x", "y"], "choice of `log`")
     for side, limits in (("x", spec.xlim), ("y", spec.ylim)):
         if limits[0] is not None and limits[0] == limits[1]:
             raise InputError(f"{side}lim needs two different ends.")

@@ -50,7 +50,7 @@ def _tex_group(spans: list[Span]) -> str:
     cells, rules, column = [], "", 1
     for text, count in spans:
         cells += [rf"\multicolumn{{{count}}}{{c}}{{{tex.latex(text)}}}"] if text else [""] * count
-        rules += rf"\cmidrule(lr){{{column}-{column + count - 1}}}" * bool(text)
+        rules += rf"\cmidrule(lr){{{column}-{column + count - 1}}}" if text else ""
         column += count
     return " & ".join(cells) + rf" \\ {rules}"
 
@@ -75,9 +75,8 @@ def latex(table: Table) -> str:
         r"\bottomrule",
         r"\end{tabular}%",
     ]
-    lines = [
-        "{}" + line if line.startswith("(") else line for line in lines
-    ]  # else an option of the rule before
+    # LaTeX would read a parenthesis as an option of the rule before it.
+    lines = ["{}" + line if line.startswith("(") else line for line in lines]
     if notes := table.footnotes:  # as wide as the table
         text = rf"\scriptsize\noindent {tex.latex(joined(' ', notes))}\par}}%"
         lines = [
@@ -89,9 +88,8 @@ def latex(table: Table) -> str:
     lines = [r"{\footnotesize\setlength{\tabcolsep}{3pt}%", *lines, "}"]
     if table.caption:
         name = "table*" if table.wide else "table"
-        caption = rf"\caption{{{tex.latex(table.caption)}}}" + (
-            rf"\label{{{table.label}}}" if table.label else ""
-        )
+        label = rf"\label{{{table.label}}}" if table.label else ""
+        caption = rf"\caption{{{tex.latex(table.caption)}}}{label}"
         lines = [rf"\begin{{{name}}}", r"\centering", caption, r"\vspace{4pt}", *lines, rf"\end{{{name}}}"]
     comments = [tex.latex(table.title) + ".", r"Needs \usepackage{booktabs}."]
     if any(cell.number and re.search(r"\d\(", cell.text) for row in table.rows for cell in row):
@@ -113,9 +111,8 @@ def _markdown_text(text: str) -> str:
 def markdown(table: Table) -> str:
     def written(cell: Cell) -> str:
         text = cell.text.replace("<", r"\<") if cell.number else _markdown_text(cell.text)
-        return (f"**{text}**" if cell.bold else text) + (
-            f" {_markdown_text(cell.marks)}" if cell.marks else ""
-        )
+        text = f"**{text}**" if cell.bold else text
+        return f"{text} {_markdown_text(cell.marks)}" if cell.marks else text
 
     rows = [
         [*map(_markdown_text, flat_header(table))],
@@ -123,19 +120,11 @@ def markdown(table: Table) -> str:
         *([*map(written, row)] for row in table.rows),
     ]
     grid = "\n".join(f"| {' | '.join(row)} |" for row in rows)
-    return (
-        "\n\n".join(
-            [
-                f"**{_markdown_text(table.caption or table.title)}**",
-                grid,
-                *map(_markdown_text, table.footnotes),
-            ]
-        )
-        + "\n"
-    )
+    title = f"**{_markdown_text(table.caption or table.title)}**"
+    return "\n\n".join([title, grid, *map(_markdown_text, table.footnotes)]) + "\n"
 
 
-def _inert(value: Any) -> Any:
+def _without_formula(value: Any) -> Any:
     """Keep a spreadsheet from running text as a formula."""
     risky = (
         isinstance(value, str)
@@ -149,9 +138,10 @@ def full_csv(frame: pd.DataFrame) -> str:
     changed = {}
     for name, column in frame.items():
         if not pd.api.types.is_numeric_dtype(column):
-            risky = {value: _inert(value) for value in column.dropna().unique() if _inert(value) != value}
-            changed[name] = column.replace(risky) if risky else column
-    return frame.assign(**changed).rename(columns=_inert).to_csv(index=False, lineterminator="\n")
+            safe = {value: _without_formula(value) for value in column.dropna().unique()}
+            if risky := {value: text for value, text in safe.items() if text != value}:
+                changed[name] = column.replace(risky)
+    return frame.assign(**changed).rename(columns=_without_formula).to_csv(index=False, lineterminator="\n")
 
 
 def rounded_csv(frame: pd.DataFrame) -> str:

@@ -73,7 +73,7 @@ def value_cell(board: Leaderboard, standing: Standing, *, compact: bool = False)
         text, flags[UPPER_BOUND] = "<" + exact(standing.high, 2), True
     marks = "" if text == NONE else "".join(mark for mark, applies in flags.items() if applies)
     best = standing.place == 1 and len(board.entries) > 1
-    return Cell(text + share_remark(standing.share), True, best, marks)
+    return Cell(text + share_remark(standing.share), number=True, bold=best, marks=marks)
 
 
 def share_remark(share: float) -> str:
@@ -92,16 +92,18 @@ def _row(report: Report, board: Leaderboard, standing: Standing, compact: bool) 
     if entry is report.baseline:
         compared = dict.fromkeys(compared, "")
     return {
-        "Place": Cell(NONE if math.isnan(standing.place) else str(int(standing.place)), True),
+        "Place": Cell(NONE if math.isnan(standing.place) else str(int(standing.place)), number=True),
         "Method": Cell(report.names.entry(entry)),
         "Value": value_cell(board, standing, compact=compact),
-        "Distance": Cell(rounded(standing.distance, standing.se), True),
-        "Ratio": Cell(compared["Ratio"], True),
-        "Difference": Cell(compared["Difference"], True),
+        "Distance": Cell(rounded(standing.distance, standing.se), number=True),
+        "Ratio": Cell(compared["Ratio"], number=True),
+        "Difference": Cell(compared["Difference"], number=True),
         "Verdict": Cell(standing.verdict),
-        "Wins": Cell(compared["Wins"], True),
-        "Time": Cell(duration(entry.seconds), True),
-        "Failed": Cell(f"{entry.failed:,} ({percent(entry.failure_rate)})" if entry.failed else "0", True),
+        "Wins": Cell(compared["Wins"], number=True),
+        "Time": Cell(duration(entry.seconds), number=True),
+        "Failed": Cell(
+            f"{entry.failed:,} ({percent(entry.failure_rate)})" if entry.failed else "0", number=True
+        ),
     }
 
 

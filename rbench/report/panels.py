@@ -15,6 +15,7 @@ from rbench.report.figure_specs import FigureSpec
 MOST_PANELS = 36
 type Point = dict[str, Any]  # a value of each of some dimensions
 type Labels = dict[str, list[Any]]  # the values of each dimension
+type Columns = dict[str, Any]  # of a figure's CSV file: arrays of one length, or single values
 type Role = Literal["aggregate", "points", "box", "steps", "realization", "reference"]
 
 
@@ -32,7 +33,7 @@ class Curve:
     quantiles: np.ndarray | None = None  # of boxes: (5, points), from the lower whisker's end up
     eventless: np.ndarray | None = None  # the points whose value is 0 only because no event was seen
     tags: dict[int, str] = field(default_factory=dict)  # written beside these points
-    numbers: dict[str, Any] = field(default_factory=dict)  # its columns of the figure's CSV file
+    numbers: Columns = field(default_factory=dict)
 
     def bounds(self, *, log: bool) -> np.ndarray:
         """The upper bounds that stand for the points with no event, where 0 cannot be drawn. NaN elsewhere."""
@@ -60,7 +61,7 @@ class Panel:
     xticks: Sequence[str] | None = None  # labels of the positions 0, 1, 2, ...
     yticks: Sequence[str] | None = None
     picture: np.ndarray | None = None
-    numbers: dict[str, Any] = field(default_factory=dict)  # a picture's columns of the CSV file
+    numbers: Columns = field(default_factory=dict)  # of the picture
     variable: str = ""  # panels of one variable share their scale
 
     @property
@@ -89,7 +90,7 @@ class Plot:
         values = [curve.y[~bounds] for curve, bounds in bounded]
         values += [panel.picture for panel in self.panels if panel.picture is not None]
         lost = any((array <= 0).any() if log else np.isneginf(array).any() for array in values)
-        notes = ["Values of 0 or less cannot be drawn on this scale, and are left out."] * lost
+        notes = ["Values of 0 or less cannot be drawn on this scale, and are left out."] if lost else []
         if any(bounds.any() for _, bounds in bounded):
             notes.append("An arrow starts at the upper end of the 95% interval of a point with no event.")
         return self.remarks + notes
@@ -99,20 +100,11 @@ class Plot:
         """All that its labels hold."""
         spec = self.spec
         texts: list[Any] = [spec.xlabel, spec.ylabel, *(spec.titles or ())]
-        texts += [
-            text
-            for at in (spec.xticks, spec.yticks, spec.hlines, spec.vlines)
-            for text in (at or {}).values()
-        ]
+        for positions in (spec.xticks, spec.yticks, spec.hlines, spec.vlines):
+            texts += (positions or {}).values()
         for panel in self.panels:
-            texts += [
-                panel.title,
-                panel.xlabel,
-                panel.ylabel,
-                panel.variable,
-                *(guide.label for guide in panel.guides),
-            ]
-            texts += [*(panel.xticks or ()), *(panel.yticks or ())]
+            texts += [panel.title, panel.xlabel, panel.ylabel, panel.variable]
+            texts += [*(guide.label for guide in panel.guides), *(panel.xticks or ()), *(panel.yticks or ())]
         texts += [text for curve in self.curves for text in (curve.label, *curve.tags.values())]
         return " ".join(filter(None, texts))
 
@@ -138,36 +130,28 @@ class Facets:
     """The points, one for each panel, of the dimensions that a figure does not draw within a panel."""
 
     points: list[Point]
-    across: int
+    across: int  # the panels in a row, or 0 if any number will do
     notes: list[str]
 
     @staticmethod
     def of(labels: Labels, order: list[str], most: int = MOST_PANELS) -> Facets:
+        """The dimensions in `order` change fastest. To keep to `most` panels, the longest axes are thinned."""
         dims = [dim for dim in labels if dim not in order] + [dim for dim in order if dim in labels]
-        shown = {dim: labels[dim] for dim in dims}
-        total = math.prod(map(len, shown.values()))
-        counts = {dim: len(values) for dim, values in shown.items()}
+        counts = {dim: len(labels[dim]) for dim in dims}
+        total = math.prod(counts.values())
         while math.prod(counts.values()) > most:
-            counts[
-                max(
-                    counts,
-                    key=lambda dim: (dim not in ("metric", "estimator") and counts[dim] > 1, counts[dim]),
-                )
-            ] -= 1
-        for dim, count in counts.items():
-            shown[dim] = [
-                shown[dim][index] for index in np.linspace(0, len(shown[dim]) - 1, count).round().astype(int)
-            ]
-        points = list(product(shown))
+            axes = [dim for dim in dims if dim not in ("metric", "estimator") and counts[dim] > 1]
+            counts[max(axes or dims, key=counts.__getitem__)] -= 1
+        points = list(product({dim: _evenly(labels[dim], counts[dim]) for dim in dims}))
         several = [count for count in counts.values() if count > 1]
         row = several[-1] if len(several) > 1 else 0
         across = row if row <= 7 else row // 2 if row in (8, 10) else 0
-        notes = (
-            [f"Shows {len(points)} of {total:,} panels; choose others with `where`."]
-            if len(points) < total
-            else []
-        )
-        return Facets(points, across, notes)
+        note = f"Shows {len(points)} of {total:,} panels; choose others with `where`."
+        return Facets(points, across, [note] if len(points) < total else [])
+
+
+def _evenly(values: list[Any], count: int) -> list[Any]:
+    return [values[index] for index in np.linspace(0, len(values) - 1, count).round().astype(int)]
 
 
 def product(labels: Labels) -> Iterator[Point]:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from rbench.report.figure_specs import INSIDE
-from rbench.report.layout import SLANT, Frame, Layout
+from rbench.report.layout import INCH, SLANT, Frame, Layout, Legend
 from rbench.report.scales import Scale
 from rbench.report.shapes import BOUND, Shape
 from rbench.report.style import Look
@@ -17,71 +17,85 @@ from rbench.report.tex import document, latex
 from rbench.report.typesetting import LEADING, lines_of
 
 _DASHES = {"--": (3.7, 1.6), ":": (1, 1.65), "-.": (6.4, 1.6, 1, 1.6)}  # matplotlib's, in line widths
-_MARKS = {  # matplotlib's markers: the mark, its turn in degrees, and its relative size
-    **{"o": ("*", 0, 1), "s": ("square*", 0, 1), "D": ("square*", 45, 1), "d": ("diamond*", 0, 1.4)},
-    **{
-        "^": ("triangle*", 0, 1.3),
-        "v": ("triangle*", 180, 1.3),
-        ".": ("*", 0, 0.5),
-        "p": ("pentagon*", 0, 1.1),
-    },
-    **{"<": ("triangle*", 90, 1.3), ">": ("triangle*", 270, 1.3), "*": ("star", 0, 1.3), "x": ("x", 0, 1.4)},
-    **{"P": ("+", 0, 1.3), "X": ("x", 0, 1.4), "+": ("+", 0, 1), "|": ("|", 0, 1), "_": ("-", 0, 1)},
-    **{"h": ("pentagon*", 180, 1.1), "H": ("pentagon*", 90, 1.1), BOUND: (BOUND, 0, 1)},
+_MARKS = {  # for matplotlib's markers: the mark, its turn in degrees, and its relative size
+    "o": ("*", 0, 1),
+    ".": ("*", 0, 0.5),
+    "s": ("square*", 0, 1),
+    "D": ("square*", 45, 1),
+    "d": ("diamond*", 0, 1.4),
+    "^": ("triangle*", 0, 1.3),
+    "<": ("triangle*", 90, 1.3),
+    "v": ("triangle*", 180, 1.3),
+    ">": ("triangle*", 270, 1.3),
+    "p": ("pentagon*", 0, 1.1),
+    "H": ("pentagon*", 90, 1.1),
+    "h": ("pentagon*", 180, 1.1),
+    "*": ("star", 0, 1.3),
+    "x": ("x", 0, 1.4),
+    "X": ("x", 0, 1.4),
+    "+": ("+", 0, 1),
+    "P": ("+", 0, 1.3),
+    "|": ("|", 0, 1),
+    "_": ("-", 0, 1),
+    BOUND: (BOUND, 0, 1),
 }
 _BOUND_MARK = (
     rf"\pgfdeclareplotmark{{{BOUND}}}{{\foreach \x/\y/\u/\v in {{-3/0/3/0, 0/0/0/-7, -2/-4.5/0/-7, 2/-4.5/0/-7}}"
     r"{\pgfpathmoveto{\pgfpoint{\x}{\y}}\pgfpathlineto{\pgfpoint{\u}{\v}}}\pgfusepathqstroke}"
 )
+_OUTSIDE = {"below": (0.5, 0, "south"), "above": (0.5, 1, "north"), "right": (1, 0.5, "east")}
 _FAR = 20  # lengths of an axis; TeX's arithmetic overflows at points that lie much farther out
 
 
 def pgfplots(layout: Layout) -> str:
     """Return a file to `\\input`. It is as wide as the figure, or as the line if that is less."""
-    spec, width = layout.plot.spec, f"{layout.size[0] / 72:.4g}in"
+    spec, width = layout.plot.spec, f"{layout.size[0] / INCH:.4g}in"
     comments = [f"% {latex(text)}" for text in (spec.caption, *layout.notes) if text]
     sizing = rf"\edef\figurewidth{{\the\dimexpr\ifdim{width}<\linewidth {width}\else\linewidth\fi}}%"
-    if spec.kind in ("image", "heatmap"):
+    if spec.shows_pictures:
         graphic = (
             rf"\graphicspath{{{{\CurrentFilePath/}}}}\includegraphics[width=\figurewidth]{{{spec.name}.pdf}}"
         )
         return document([r"% Needs \usepackage{graphicx}.", *comments, "{" + sizing, graphic + "}%"])
     shapes = [shape for frame in layout.frames for shape in frame.shapes]
-    looks = [
-        *(look for _, look in (layout.legend.entries if layout.legend else ())),
-        *(s.look for s in shapes if s.kind in ("line", "steps")),
-    ]
-    names = {look: f"line{number}" for number, look in enumerate(dict.fromkeys(looks), 1)}
-    used = dict.fromkeys(
-        colour
-        for look in (*looks, *(s.look for s in shapes))
-        for colour in (look.color, look.markerfacecolor)
+    looks = [look for _, look in layout.legend.entries] if layout.legend else []
+    looks += [shape.look for shape in shapes if shape.kind in ("line", "steps")]
+    names = _numbered("line", looks)
+    all_looks = [*looks, *(shape.look for shape in shapes)]
+    colours = _numbered(
+        "colour", (one for look in all_looks for one in (look.color, look.markerfacecolor) if one)
     )
-    colours = {colour: f"colour{number}" for number, colour in enumerate(filter(None, used), 1)}
     lines = [r"% Needs \usepackage{pgfplots}.", *comments, "{" + sizing]
     lines += [r"\begin{tikzpicture}[trim left=0pt, trim right=\figurewidth]"]
     lines += [rf"\definecolor{{{name}}}{{HTML}}{{{colour[1:].upper()}}}" for colour, name in colours.items()]
-    lines += [_BOUND_MARK] * any(look.marker == BOUND for look in looks)
-    lines += [
-        r"\pgfplotsset{compat=1.16,",
-        *(f"  {name}/.style={{{_look(look, colours)}}}," for look, name in names.items()),
-    ]
+    if any(look.marker == BOUND for look in looks):
+        lines.append(_BOUND_MARK)
+    lines += [r"\pgfplotsset{compat=1.16,"]
+    lines += [f"  {name}/.style={{{_look(look, colours)}}}," for look, name in names.items()]
     lines += ["  panel/.style={", *_wrapped(_panel_style(layout), 4), "}}"]
     for number, frame in enumerate(map(_without_narrow_logs, layout.frames)):
         legend = layout.legend if layout.legend and layout.legend.frame == number else None
-        options = [*_frame_options(frame, layout), *(_legend_options(frame, layout) if legend else ())]
+        options = [
+            *_frame_options(frame, layout),
+            *(_legend_options(legend, frame, layout) if legend else ()),
+        ]
         lines += [r"\begin{axis}[panel,", *_wrapped(options, 2), "]"]
         for shape in frame.shapes:
             lines += _plot(_within_reach(shape, frame), frame, names, colours)
         for tag in frame.tags:
             anchor = f"{'south' if tag.above else 'north'} {'west' if tag.right else 'east'}"
-            font = _font(layout.font_sizes["tag"])
+            font = _font(layout.typesetter.sizes.tag)
             at = f"axis cs:{tag.x:.7g},{tag.y:.7g}"
             lines.append(rf"\node[anchor={anchor}, inner sep=2pt, {font}] at ({at}) {{{latex(tag.text)}}};")
         if legend:
-            lines += _legend(layout, names)
+            lines += _legend(legend, names)
         lines.append(r"\end{axis}")
     return document([*lines, r"\end{tikzpicture}}%"])
+
+
+def _numbered[T](prefix: str, things: Iterable[T]) -> dict[T, str]:
+    """Name each distinct thing: line1, line2, ..."""
+    return {thing: f"{prefix}{number}" for number, thing in enumerate(dict.fromkeys(things), 1)}
 
 
 def _wrapped(options: Iterable[str], indent: int) -> list[str]:
@@ -106,7 +120,8 @@ def _text(label: str, align: str = "") -> str:
 
 def _look(look: Look, colours: dict[str, str]) -> str:
     options = [colours[look.color], f"line width={look.linewidth:.3g}pt"]
-    options += [f"opacity={look.alpha:.3g}"] * (look.alpha < 1)
+    if look.alpha < 1:
+        options.append(f"opacity={look.alpha:.3g}")
     if look.linestyle == "none":
         options.append("only marks")
     elif dashes := _DASHES.get(look.linestyle) if isinstance(look.linestyle, str) else look.linestyle:
@@ -117,46 +132,31 @@ def _look(look: Look, colours: dict[str, str]) -> str:
         options.append(f"dash pattern={' '.join(lengths)}")
     if look.marker != "none":
         mark, turn, size = _MARKS[look.marker]
-        own = ["solid", *["line width=1.5pt"] * (look.marker in "PX")]
-        own += [f"rotate={turn}"] * bool(turn) + [
-            f"fill={colours[fill]}" for fill in filter(None, [look.markerfacecolor])
-        ]
-        options += [
-            f"mark={mark}",
-            f"mark size={size * look.markersize / 2:.2g}pt",
-            f"mark options={{{', '.join(own)}}}",
-        ]
+        own = ["solid", "line width=1.5pt"] if look.marker in ("P", "X") else ["solid"]
+        own += [f"rotate={turn}"] if turn else []
+        own += [f"fill={colours[look.markerfacecolor]}"] if look.markerfacecolor else []
+        options += [f"mark={mark}", f"mark size={size * look.markersize / 2:.2g}pt"]
+        options += [f"mark options={{{', '.join(own)}}}"]
     return ", ".join(options)
 
 
 def _panel_style(layout: Layout) -> Iterator[str]:
-    rc, sizes, (_, _, length, rise) = layout.typesetter.rc, layout.font_sizes, layout.frames[0].box
-    spare = layout.size[0] - layout.grid[1] * length
-    yield from (
-        "scale only axis",
-        rf"width={{(\figurewidth-{spare:.1f}bp)/{layout.grid[1]}}}",
-        f"height={rise:.1f}bp",
-    )
-    yield from (
-        "unbounded coords=jump",
-        "scaled ticks=false",
-        "clip marker paths",
-    )
+    rc, sizes, box = layout.typesetter.rc, layout.typesetter.sizes, layout.frames[0].box
+    spare = layout.size[0] - layout.grid[1] * box.width
+    yield "scale only axis"
+    yield rf"width={{(\figurewidth-{spare:.1f}bp)/{layout.grid[1]}}}"
+    yield f"height={box.height:.1f}bp"
+    yield from ("unbounded coords=jump", "scaled ticks=false", "clip marker paths")
     if not (rc["axes.spines.top"] or rc["axes.spines.right"]):
         yield "axis lines*=left"
     yield "tick pos=" + ("both" if rc["xtick.top"] else "left")
     yield "tick align=" + {"in": "inside", "out": "outside", "inout": "center"}[rc["xtick.direction"]]
-    yield from (
-        f"major tick length={rc['xtick.major.size']:g}pt",
-        f"minor tick length={rc['xtick.minor.size']:g}pt",
-    )
-    yield from (
-        "tick style={black}",
-        "grid style={black!11}",
-        f"title style={{{_font(sizes['title'])}, yshift=-5pt}}",
-    )
-    yield f"label style={{{_font(sizes['label'])}, inner sep=1.5pt}}"
-    yield f"tick label style={{{_font(sizes['tick'])}, inner sep=2.5pt}}"
+    yield f"major tick length={rc['xtick.major.size']:g}pt"
+    yield f"minor tick length={rc['xtick.minor.size']:g}pt"
+    yield from ("tick style={black}", "grid style={black!11}")
+    yield f"title style={{{_font(sizes.title)}, yshift=-5pt}}"
+    yield f"label style={{{_font(sizes.label)}, inner sep=1.5pt}}"
+    yield f"tick label style={{{_font(sizes.tick)}, inner sep=2.5pt}}"
 
 
 def _frame_options(frame: Frame, layout: Layout) -> Iterator[str]:
@@ -172,16 +172,19 @@ def _frame_options(frame: Frame, layout: Layout) -> Iterator[str]:
 
 def _scale_options(side: str, scale: Scale, layout: Layout) -> Iterator[str]:
     (low, high), ticks = sorted(scale.limits), scale.ticks
-    yield from [f"{side}mode=log"] * scale.log + [f"{side} dir=reverse"] * (scale.limits[0] > low)
-    yield from (f"{side}min={_number(low, scale)}", f"{side}max={_number(high, scale)}")
+    if scale.log:
+        yield f"{side}mode=log"
+    if scale.limits[0] > low:
+        yield f"{side} dir=reverse"
+    first, last = _numbers(np.array([low, high]), scale)
+    yield from (f"{side}min={first}", f"{side}max={last}")
     if scale.label:
         yield f"{side}label={_text(scale.label)}"
     yield f"{side}tick={{{','.join(f'{at:.10g}' for at in ticks)}}}" if ticks else rf"{side}tick=\empty"
     yield f"{side}ticklabels={{{','.join(map(_text, ticks.values()))}}}"
     minor = scale.minor_values(low, high)
-    if minor and not (
-        len(ticks) > 1 and np.allclose(np.diff(np.log10([*ticks])), 1)
-    ):  # else pgfplots adds them
+    has_every_decade = scale.log and len(ticks) > 1 and np.allclose(np.diff(np.log10([*ticks])), 1)
+    if minor and not has_every_decade:  # else pgfplots adds them
         yield f"minor {side}tick={{{','.join(f'{at:g}' for at in minor)}}}"
     if scale.slanted:
         yield f"{side}ticklabel style={{rotate={SLANT}, anchor=north east, inner sep=1pt}}"
@@ -189,14 +192,11 @@ def _scale_options(side: str, scale: Scale, layout: Layout) -> Iterator[str]:
         yield f"{side}majorgrids"
 
 
-def _digits(scale: Scale) -> int:
-    """Enough to place a point within a ten-thousandth of the axis."""
+def _numbers(values: np.ndarray, scale: Scale) -> list[str]:
+    """Write enough digits to place a point within a ten-thousandth of the axis."""
     low, high = sorted(scale.limits)
-    return 4 + int(np.ceil(np.log10(max(abs(low), abs(high)) / (high - low))).clip(0, 12))
-
-
-def _number(value: float, scale: Scale) -> str:
-    return f"{value:.{_digits(scale) + 1}g}"
+    digits = 5 + int(np.ceil(np.log10(max(abs(low), abs(high)) / (high - low))).clip(0, 12))
+    return [f"{value:.{digits}g}" for value in values.tolist()]
 
 
 def _without_narrow_logs(frame: Frame) -> Frame:
@@ -230,10 +230,6 @@ def _within_reach(shape: Shape, frame: Frame) -> Shape:
     return replace(shape, x=frame.x.value(x), y=frame.y.value(y), marks=marks)
 
 
-def _numbers(values: np.ndarray, scale: Scale) -> Iterator[str]:
-    return map(f"{{:.{_digits(scale) + 1}g}}".format, values.tolist())
-
-
 def _plot(shape: Shape, frame: Frame, names: dict[Look, str], colours: dict[str, str]) -> list[str]:
     look = shape.look
     if np.isnan(shape.x + shape.y).all():
@@ -243,13 +239,12 @@ def _plot(shape: Shape, frame: Frame, names: dict[Look, str], colours: dict[str,
     elif shape.kind == "strokes":
         options = [_look(look, colours)]
     else:
-        options = [names[look], *["const plot"] * (shape.kind == "steps")]
+        options = [names[look], "const plot"] if shape.kind == "steps" else [names[look]]
         if shape.marks is not None:
             counted = np.cumsum(~np.isnan(shape.x + shape.y))[shape.marks]
             options.append(f"mark indices={{{','.join(map(str, counted)) or 0}}}")
-    points = " ".join(
-        map("({},{})".format, _numbers(shape.x, frame.x), _numbers(shape.y, frame.y), strict=True)
-    )
+    xs, ys = _numbers(shape.x, frame.x), _numbers(shape.y, frame.y)
+    points = " ".join(f"({x},{y})" for x, y in zip(xs, ys, strict=True))
     remark = f" % {latex(shape.label)}" if shape.label else ""
     body = textwrap.wrap(
         points + "};", 108, initial_indent="  ", subsequent_indent="  ", break_on_hyphens=False
@@ -257,19 +252,14 @@ def _plot(shape: Shape, frame: Frame, names: dict[Look, str], colours: dict[str,
     return [rf"\addplot[{', '.join(options)}, forget plot] coordinates {{{remark}", *body]
 
 
-def _legend_options(frame: Frame, layout: Layout) -> Iterator[str]:
-    assert layout.legend is not None
-    place, (left, bottom, _, _), (_, tall) = layout.legend.place, frame.box, layout.size
+def _legend_options(legend: Legend, frame: Frame, layout: Layout) -> Iterator[str]:
+    place, left, bottom, tall = legend.place, frame.box.left, frame.box.bottom, layout.size[1]
     if place in INSIDE:
         across, up = INSIDE[place]
         anchor = f"{['south', '', 'north'][int(2 * up)]} {['west', '', 'east'][int(2 * across)]}".strip()
         at = f"at={{({0.03 + 0.94 * across:g},{0.03 + 0.94 * up:g})}}, anchor={anchor}"
     else:  # from the figure's left edge and bottom
-        across, up, anchor = {
-            "below": (0.5, 0, "south"),
-            "above": (0.5, 1, "north"),
-            "right": (1, 0.5, "east"),
-        }[place]
+        across, up, anchor = _OUTSIDE[place]
         left -= frame.column / layout.grid[1] * layout.size[0]
         across -= frame.column / layout.grid[1]
         at = rf"at={{(0,0)}}, xshift={across:.4g}*\figurewidth-{left:.1f}bp, ".replace("--", "+")
@@ -277,18 +267,17 @@ def _legend_options(frame: Frame, layout: Layout) -> Iterator[str]:
     box = "draw=black!20" if layout.typesetter.rc["legend.frameon"] else "draw=none"
     box += ", fill opacity=0.8, text opacity=1" if place in INSIDE else ", fill=none"
     yield f"legend style={{{at}}}"
-    yield f"legend style={{{box}, {_font(layout.font_sizes['legend'])}}}"
+    yield f"legend style={{{box}, {_font(layout.typesetter.sizes.legend)}}}"
     yield "legend style={inner sep=1pt, nodes={inner ysep=1pt, inner xsep=3pt}}"
-    if layout.legend.columns > 1:
+    if legend.columns > 1:
         yield "legend style={/tikz/every even column/.append style={column sep=5pt}}"
-    yield from (f"legend columns={layout.legend.columns}", "legend cell align=left")
+    yield from (f"legend columns={legend.columns}", "legend cell align=left")
 
 
-def _legend(layout: Layout, names: dict[Look, str]) -> Iterator[str]:
+def _legend(legend: Legend, names: dict[Look, str]) -> Iterator[str]:
     """pgfplots fills a legend row by row, and matplotlib column by column."""
-    assert layout.legend is not None
-    columns = np.array_split(np.arange(len(layout.legend.entries)), layout.legend.columns)
+    columns = np.array_split(np.arange(len(legend.entries)), legend.columns)
     for index in itertools.chain(*itertools.zip_longest(*columns)):
         if index is not None:
-            label, look = layout.legend.entries[index]
+            label, look = legend.entries[index]
             yield rf"\addlegendimage{{{names[look]}}}\addlegendentry{_text(label, '[l]')}"

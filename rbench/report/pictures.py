@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from rbench.analysis.selection import NotInRun
-from rbench.report.panels import Facets, Panel, at, is_numeric
+from rbench.report.panels import Columns, Facets, Panel, at, is_numeric
 from rbench.report.plotter import Plotter
 
 
@@ -58,15 +58,15 @@ class Images(Plotter):
         panels = []
         for point in facets.points:
             picture = at(arrays[point["metric"]], point).transpose(*inside[point["metric"]]).values
-            unnamed = ["metric"] * (len(arrays) == 1) + ["estimator"] * (len(self.spec.methods) == 1)
+            unnamed = ["metric"] if len(arrays) == 1 else []
+            unnamed += ["estimator"] if len(self.spec.methods) == 1 else []
             shown = {dim: value for dim, value in point.items() if dim not in unnamed}
             title = self.names.point(shown, between="\n")
             panel = Panel(title=title, variable=point["metric"])
             if not np.isnan(picture).all():
-                pixels = enumerate(picture.reshape(len(picture), -1).T.astype(np.float32))
-                numbers = {inside[point["metric"]][0]: np.arange(len(picture))} | {
-                    str(n): v for n, v in pixels
-                }
+                columns = picture.reshape(len(picture), -1).T.astype(np.float32)
+                numbers: Columns = {inside[point["metric"]][0]: np.arange(len(picture))}
+                numbers |= {str(index): column for index, column in enumerate(columns)}
                 panel = replace(panel, picture=picture, numbers=point | numbers)
             panels.append(panel)
         return facets, panels

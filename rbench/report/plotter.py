@@ -9,6 +9,7 @@ import numpy as np
 import xarray as xr
 
 from rbench.analysis.selection import NotInRun, select
+from rbench.analysis.summary import Summary
 from rbench.errors import did_you_mean
 from rbench.report.figure_specs import FigureSpec
 from rbench.report.labels import Names, joined
@@ -25,7 +26,8 @@ from rbench.report.panels import (
     labels_of,
     product,
 )
-from rbench.report.statistics import Statistics, missing_remark, narrowed
+from rbench.report.statistics import Statistics, narrowed
+from rbench.report.wording import missing_remark
 
 MOST_CURVES = 60
 _COUNTS = ("share", "count", "failed")
@@ -35,13 +37,8 @@ class Plotter(ABC):
     """What the kinds of figure share: selecting methods and points, panels, lines and labels."""
 
     def __init__(self, statistics: Statistics, spec: FigureSpec, most_panels: int = MOST_PANELS) -> None:
-        self.statistics, self.reader, self.info, self.spec = (
-            statistics,
-            statistics.reader,
-            statistics.info,
-            spec,
-        )
-        self.most_panels = most_panels
+        self.statistics, self.spec, self.most_panels = statistics, spec, most_panels
+        self.reader, self.info = statistics.reader, statistics.info
         self.methods, self.notes = statistics.methods(spec.methods)
         self.selected = statistics.selected(spec.where)
         self.fixed: Point = dict(self.selected)  # with the single values that `where` picks
@@ -58,15 +55,12 @@ class Plotter(ABC):
         if self.remarks:
             self.notes.append("Realizations that gave no result are left out. Percentages say how many.")
         if facets.across:  # gaps keep the columns of a grid aligned
-            drawn = [
-                panel
-                for row in itertools.batched(panels, facets.across, strict=False)
-                if not all(one.empty for one in row)
-                for panel in row
-            ]
-        return Plot(self.spec, drawn, facets.across, self.notes + facets.notes, self.names.point(self.fixed))
+            rows = itertools.batched(panels, facets.across, strict=False)
+            drawn = [panel for row in rows if not all(one.empty for one in row) for panel in row]
+        notes = [*dict.fromkeys(self.notes), *facets.notes]
+        return Plot(self.spec, drawn, facets.across, notes, self.names.point(self.fixed))
 
-    def _remark_on_missing(self, summaries: list[dict[str, xr.DataArray]]) -> None:
+    def _remark_on_missing(self, summaries: list[Summary]) -> None:
         """Leaving results out may flatter a method, and a figure travels without the page that says so."""
         for method in self.methods:
             shares, failures = [], []
@@ -96,13 +90,13 @@ class Plotter(ABC):
         }
         return array
 
-    def _statistics(self, metric: str) -> dict[str, xr.DataArray]:
+    def _statistics(self, metric: str) -> Summary:
         summary = self.statistics.summary(metric)
         if not summary["count"].any():
             return {}
         return narrowed({name: summary[name] for name in ("value", "low", "high", *_COUNTS)}, self._select)
 
-    def _all_statistics(self) -> dict[str, dict[str, xr.DataArray]]:
+    def _all_statistics(self) -> dict[str, Summary]:
         found = {metric: part for metric in self.spec.variables if (part := self._statistics(metric))}
         if not found:
             raise NotInRun("It has no values yet")
@@ -112,21 +106,20 @@ class Plotter(ABC):
         """Return the values of each dimension, with only those methods that have something to show."""
         labels = {"metric": list(arrays)} | labels_of(list(arrays.values()))
         present = set(labels) | {str(name) for array in arrays.values() for name in array.coords}
-        for axis in {self.spec.x, self.spec.y} & self.selected.keys():
-            raise NotInRun(
-                f"It runs along {axis}, of which these results have one value. Select a list of them"
-            )
+        for axis in (self.spec.x, self.spec.y):
+            if axis in self.selected:
+                raise NotInRun(
+                    f"It runs along {axis}, of which these results have one value. Select a list of them"
+                )
         present |= self.selected.keys()
         for axis in (self.spec.x, self.spec.y, *self.spec.facet, *self.spec.lines, *self.spec.where):
             if axis is not None and axis not in present:
                 raise NotInRun(f"There is no axis {axis!r}.{did_you_mean(axis, labels)}")
         for dim in labels.keys() - {"metric"}:
-            held = [
-                array.notnull().any([one for one in array.dims if one != dim])
-                for array in arrays.values()
-                if dim in array.dims
-            ]
-            found = {value for flags in held for value in flags[dim].values[flags.values].tolist()}
+            found = set()
+            for array in (array for array in arrays.values() if dim in array.dims):
+                has_values = array.notnull().any([other for other in array.dims if other != dim])
+                found.update(array[dim].values[has_values.values].tolist())
             self.filled[dim] = [value for value in labels[dim] if value in found] or labels[dim]
         return labels | {"estimator": self.filled["estimator"]}
 
@@ -142,6 +135,9 @@ class Plotter(ABC):
         return self.names.point(
             {dim: value for dim, value in point.items() if dim != "metric" or with_metric}
         )
+
+    def _metrics(self, labels: Labels, panel: Point) -> list[str]:
+        return [panel["metric"]] if "metric" in panel else labels["metric"]
 
     def _axis_label(self, metrics: list[str]) -> str:
         return joined(", ", map(self.names, metrics)) + (" (dB)" if self.spec.db else "")
@@ -185,18 +181,12 @@ class Plotter(ABC):
                 if any(line[dim] != lines[dim][0] for dim in copied):
                     continue
                 if (count := count + 1) > MOST_CURVES:
-                    self.notes = [
-                        *dict.fromkeys([*self.notes, f"Shows the first {MOST_CURVES} lines of a panel."])
-                    ]
+                    self.notes.append(f"Shows the first {MOST_CURVES} lines of a panel.")
                     return
                 own = {dim: value for dim, value in line.items() if dim not in copied}
-                alone = own and len(labels["estimator"]) == 1 and method not in self.remarks
-                named = own if alone else {"estimator": method} | own
-                yield (
-                    panel | {"estimator": method} | line,
-                    self.names.point(named),
-                    variant if lines else None,
-                )
+                is_only_method = len(labels["estimator"]) == 1 and method not in self.remarks
+                label = self.names.point(own if own and is_only_method else {"estimator": method} | own)
+                yield panel | {"estimator": method} | line, label, variant if lines else None
 
     def _realization(self, variable: str) -> xr.DataArray:
         """Read one realization of a metric or an example."""

@@ -50,13 +50,11 @@ class ResultsTable:
             grid.add_column(Text(title), justify="right" if numeric else "left")
         for row in table.rows:
             grid.add_row(*(Text(cell.text + cell.marks) for cell in row))
-        Console(file=(text := io.StringIO()), width=10_000, force_jupyter=False, color_system=None).print(
-            grid
-        )
+        text = io.StringIO()
+        Console(file=text, width=10_000, force_jupyter=False, color_system=None).print(grid)
+        lines = [line.rstrip() for line in text.getvalue().splitlines()]
         notes = [note for note in table.footnotes if not note.startswith("Bold")]
-        return "\n".join(
-            [table.caption or table.title, *map(str.rstrip, text.getvalue().splitlines()), *notes]
-        )
+        return "\n".join([table.caption or table.title, *lines, *notes])
 
 
 def table(
@@ -105,10 +103,8 @@ def table(
     """
     with as_input_errors("rbench.table"):
         statistics = statistics_of(results, labels=labels)
-        tables = {metric: {"value": metric} for metric in statistics.info.metrics} | declared(
-            statistics.info.tables
-        )
+        tables = {metric: {"value": metric} for metric in statistics.info.metrics}
+        tables |= declared(statistics.info.tables)
         named = {} if name is None else tables[one_of(name, tables, "table or metric")]
-        return ResultsTable(
-            tabulate(statistics, parse_table("table", named | keys, Vocabulary(statistics.info)))
-        )
+        spec = parse_table("table", named | keys, Vocabulary(statistics.info))
+        return ResultsTable(tabulate(statistics, spec))

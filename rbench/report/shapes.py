@@ -98,10 +98,8 @@ def shapes_of(
             yield _strokes([xs[alone]] * 2, [low[alone], high[alone]], stroke)
     if curve.role in ("points", "box"):
         look = replace(look, linestyle="none", marker="o" if look.marker == "none" else look.marker)
-    joined = (
-        look.linestyle != "none" and look.marker != "none" and np.count_nonzero(~np.isnan(np.diff(ys))) >= 16
-    )
-    marks = _marks(x.share(xs), y.share(ys), phase) if joined else None
+    is_long = np.count_nonzero(~np.isnan(np.diff(ys))) >= 2 * _MARKS
+    marks = _marks(x.share(xs), y.share(ys), phase) if is_long and _has_line_and_markers(look) else None
     yield Shape("steps" if curve.role == "steps" else "line", xs, ys, look, curve.label, marks)
     bounds = curve.bounds(log=y.log)
     if (bounded := ~np.isnan(bounds + xs)).any():
@@ -113,9 +111,7 @@ def with_markers_in_turn(shapes: list[Shape], y: Scale, rise: float) -> list[Sha
     lines = {
         number: shape
         for number, shape in enumerate(shapes)
-        if shape.kind == "line"
-        and shape.marks is None
-        and "none" not in (shape.look.marker, shape.look.linestyle)
+        if shape.kind == "line" and shape.marks is None and _has_line_and_markers(shape.look)
     }
     stacks: dict[float, list[tuple[int, int, float]]] = defaultdict(list)  # at each x: line, point and height
     marks: dict[int, list[int]] = {}
@@ -143,6 +139,10 @@ def with_markers_in_turn(shapes: list[Shape], y: Scale, rise: float) -> list[Sha
         else shape
         for number, shape in enumerate(shapes)
     ]
+
+
+def _has_line_and_markers(look: Look) -> bool:
+    return look.linestyle != "none" and look.marker != "none"
 
 
 def _runs(flags: np.ndarray) -> list[slice]:

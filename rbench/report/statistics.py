@@ -10,10 +10,9 @@ import xarray as xr
 from rbench.analysis.entries import Entry, baseline_of, entries_of
 from rbench.analysis.ranking import Leaderboard, board_of
 from rbench.analysis.reader import Reader
-from rbench.analysis.selection import NotInRun, positions
+from rbench.analysis.selection import NotInRun, Where, positions
 from rbench.analysis.summary import Summary, summary_of
 from rbench.errors import did_you_mean
-from rbench.report.wording import percent
 
 
 class Statistics:
@@ -65,7 +64,7 @@ class Statistics:
             raise NotInRun(" ".join(["This report has none of its methods.", *notes]))
         return methods, notes
 
-    def selected(self, where: dict[str, Any]) -> dict[str, Any]:
+    def selected(self, where: Where) -> dict[str, Any]:
         """The axes of which the results were given at one value only. It has to be one that `where` allows."""
         coords = self.reader.results.coords
         own = {dim for metric in self.info.metrics.values() for dim in metric.dims}
@@ -87,13 +86,3 @@ def narrowed(summary: Summary, choose: Callable[[xr.DataArray], xr.DataArray]) -
         name: places.copy(deep=False, data=array.values.ravel()[places.values])
         for name, array in summary.items()
     }
-
-
-def missing_remark(share: np.ndarray, failed: np.ndarray | None = None) -> str:
-    """Say how many results some values lack, given the `share` of realizations behind each."""
-    lacking = 1 - share[~np.isnan(share)]
-    if not lacking.any():
-        return ""
-    only_failures = failed is not None and np.allclose(np.nan_to_num(1 - share), np.nan_to_num(failed))
-    some = "" if percent(lacking.min()) == percent(lacking.max()) else "up to "
-    return f" ({some}{percent(lacking.max())} {'failed' if only_failures else 'missing'})"

@@ -17,6 +17,7 @@ COLUMN_INCHES = 3.5
 PAGE_INCHES = 7.16
 # Okabe and Ito's palette for colour-blind readers, without its yellow and black, then two of Paul Tol's.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#332288", "#882255")
+GUIDE_COLOUR = "#666666"
 MARKERS = ("o", "s", "^", "D", "v", "x", "*", "<", ">", "P", "p")
 LINE_STYLES: tuple[LineStyle, ...] = ("-", "--", ":", "-.", (8, 1.5), (3, 1, 1, 1, 1, 1), (2, 2.5))
 _LINE_NAMES = {"solid": "-", "dashed": "--", "dotted": ":", "dashdot": "-.", "": "none", "None": "none"}
@@ -102,13 +103,14 @@ class Style:
         """
         own = self.methods.get(method, {})
         order = list(dict.fromkeys([*self.methods, *methods]))
-        before, offset = [self.methods.get(name, {}) for name in order[: order.index(method)]], 0
+        earlier = [self.methods.get(name, {}) for name in order[: order.index(method)]]
+        offset = 0
         if len(methods) == 1 and not own:  # its lines can have colours of their own
             offset, variant = variant or 0, None
-        fields = {
-            key: choices[(offset + sum(key not in other for other in before)) % len(choices)]
-            for key, choices in self._unclaimed.items()
-        } | own
+        fields = dict(own)
+        for key, choices in self._unclaimed.items():
+            taken = offset + sum(key not in other for other in earlier)
+            fields.setdefault(key, choices[taken % len(choices)])
         look = self.plain(**{"linewidth": self.rc["lines.linewidth"]} | fields)
         if variant is None:
             return look

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from rbench.analysis.selection import Vocabulary, known_entries, names, one_of
+from rbench.analysis.selection import Vocabulary, Where, known_entries, names, one_of
 from rbench.errors import InputError
 from rbench.report import options
 from rbench.report.labels import parse_label
@@ -31,7 +31,7 @@ class TableSpec:
     rows: list[str] = field(default_factory=list)
     columns: list[str] = field(default_factory=list)
     methods: list[str] = field(default_factory=list)
-    where: dict[str, Any] = field(default_factory=dict)
+    where: Where = field(default_factory=dict)
     crossing: CrossingSpec | None = None
     baseline: str | None = None
     bold: bool = True
@@ -62,9 +62,7 @@ def parse_table(name: str, declaration: object, vocabulary: Vocabulary) -> Table
             raise InputError(
                 "baseline is what a crossing's gains are measured from, so it goes with `crossing`."
             )
-        fields["baseline"] = vocabulary.known(
-            keys["baseline"], vocabulary.info.methods, "method", ["methods"]
-        )
+        fields["baseline"] = vocabulary.known(keys["baseline"], vocabulary.info.methods, "method", "methods")
     readers: dict[str, Callable[[Any, str], Any]] = {
         "percent": options.flag,
         "scientific": options.flag,

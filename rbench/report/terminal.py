@@ -55,7 +55,7 @@ def _other_metrics(report: Report, across: int = 4) -> list[Table]:
         rows = [
             [
                 Cell(report.names.entry(entry)),
-                *(column.get(entry.label, Cell(NONE, True)) for column in cells),
+                *(column.get(entry.label, Cell(NONE, number=True)) for column in cells),
             ]
             for entry in report.entries
             if any(entry.label in column for column in cells)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import cache
 from typing import Any, Literal
 
@@ -22,11 +23,25 @@ _RUNNING_TEXT = {"~": " ", "\\ ": " ", "\\,": "\N{THIN SPACE}", "---": "—", "-
 _RUNNING_TEXT |= {f"\\{character}": character for character in "%&_#"}
 
 
+@dataclass(frozen=True)
+class FontSizes:
+    title: float
+    label: float
+    tick: float
+    legend: float
+
+    @property
+    def tag(self) -> float:
+        return 6 / 7 * self.legend
+
+
 class Typesetter:
     """Use it within `matplotlib.rc_context(rc)`. `characters` are all that the figure's labels hold."""
 
     def __init__(self, rc: dict[Any, Any], characters: str) -> None:
         self.notes: list[str] = []
+        keys = ("axes.titlesize", "axes.labelsize", "xtick.labelsize", "legend.fontsize")
+        self.sizes = FontSizes(*(FontProperties(size=rc[key]).get_size_in_points() for key in keys))
         self.families = list(rc["font.family"])
         self.usetex = rc["text.usetex"] and self._latex_works(characters)
         self._lacking: set[str] = set()  # in the first font

@@ -16,13 +16,7 @@ from rbench.analysis.selection import NotInRun, select
 from rbench.analysis.summary import Summary
 from rbench.report.labels import Names, joined
 from rbench.report.leaderboards import SHARE_NOTE, lacking_note, share_remark
-from rbench.report.numbers import (
-    ERROR_NOTES,
-    NONE,
-    bounded,
-    upper_bound,
-    with_error,
-)
+from rbench.report.numbers import ERROR_NOTES, NONE, bounded, upper_bound, with_error
 from rbench.report.panels import Labels, Point, labels_of, product
 from rbench.report.statistics import Statistics, narrowed
 from rbench.report.table_specs import TableSpec
@@ -127,7 +121,7 @@ class ValueTabulator:
             raise NotInRun("It has no values yet")
 
         body, records = [], []
-        numbers_at = self._finder()
+        numbers_at = self._statistics_lookup()
         for row, above in zip(rows, [{}, *rows], strict=False):
             cells = self._row_headings(row, above)
             for column in columns:
@@ -141,7 +135,7 @@ class ValueTabulator:
 
         *groups, last = _spans([self._headings(column) for column in columns])
         corner = [{"estimator": "Method", "metric": ""}.get(dim, self.names(dim)) for dim in row_dims]
-        title = self._title() + self._at(fixed)
+        title = self._title() + self._title_ending(fixed)
         notes = [*self._explanations(body), *self.notes] if spec.notes else self.notes
         table = Table(
             title=title,
@@ -156,7 +150,7 @@ class ValueTabulator:
         )
         return Tabulated(table, pd.DataFrame(records).drop_duplicates())
 
-    def _finder(self) -> Callable[[Point], dict[str, float]]:
+    def _statistics_lookup(self) -> Callable[[Point], dict[str, float]]:
         """Return the function that gives a cell's statistics."""
         lookups = {metric: _Lookup(summary) for metric, summary in self.arrays.items()}
 
@@ -174,7 +168,7 @@ class ValueTabulator:
 
         return numbers_at
 
-    def _at(self, fixed: Point) -> str:
+    def _title_ending(self, fixed: Point) -> str:
         """The end of the title, which names the axes that are held at one value."""
         where = self.selected | {dim: value for dim, value in fixed.items() if dim != "metric"}
         for summary in self.arrays.values():
@@ -220,9 +214,8 @@ class ValueTabulator:
         cells, repeats = [], True
         for level, (dim, value) in enumerate(row.items(), 1):
             repeats = repeats and level < len(row) and dim in above and above[dim] == value
-            cells.append(
-                Cell("") if repeats else Cell(self._name(dim, row), not isinstance(value, str | bool))
-            )
+            is_number = not isinstance(value, str | bool)
+            cells.append(Cell("") if repeats else Cell(self._name(dim, row), number=is_number))
         return cells
 
     def _headings(self, column: Point) -> list[str]:
@@ -244,7 +237,7 @@ class ValueTabulator:
     def _cell(self, metric: str, numbers: dict[str, float]) -> Cell:
         value, form = numbers["value"], self.spec.forms[metric]
         if math.isnan(value):
-            return Cell(NONE, True)
+            return Cell(NONE, number=True)
         text = with_error(value, numbers["se"], form)
         marks = (DOMINATED if numbers["dominated"] == 1 else "") + (MISSES if numbers["misses"] == 1 else "")
         if value == numbers["se"] == 0 < numbers["high"] and (form.digits is None or form.scientific):
@@ -253,13 +246,8 @@ class ValueTabulator:
         kind = "diff" if math.isnan(numbers.get("ratio", math.nan)) else "ratio"
         gap = [numbers.get(name, math.nan) for name in (kind, f"{kind}_low", f"{kind}_high")]
         detail = "" if math.isnan(gap[0]) or self.entries is None else f"{kind} {bounded(*gap)}"
-        return Cell(
-            text + share_remark(numbers["share"]),
-            True,
-            self.spec.bold and numbers.get("place") == 1,
-            marks,
-            detail,
-        )
+        best = self.spec.bold and numbers.get("place") == 1
+        return Cell(text + share_remark(numbers["share"]), number=True, bold=best, marks=marks, detail=detail)
 
     def _records(self, point: Point, numbers: dict[str, float]) -> list[Point]:
         if not numbers["count"] > 0:

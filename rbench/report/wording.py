@@ -3,6 +3,8 @@
 import math
 from collections.abc import Sequence
 
+import numpy as np
+
 from rbench.analysis.claims import ClaimResult
 from rbench.report.labels import Label, Names, joined
 from rbench.report.numbers import NONE, measured
@@ -13,6 +15,16 @@ def percent(share: float) -> str:
     if math.isnan(share):
         return NONE
     return "<1%" if 0 < share < 0.005 else ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
+
+
+def missing_remark(share: np.ndarray, failed: np.ndarray | None = None) -> str:
+    """Say how many results some values lack, given the `share` of realizations behind each."""
+    lacking = 1 - share[~np.isnan(share)]
+    if not lacking.any():
+        return ""
+    only_failures = failed is not None and np.allclose(np.nan_to_num(1 - share), np.nan_to_num(failed))
+    some = "" if percent(lacking.min()) == percent(lacking.max()) else "up to "
+    return f" ({some}{percent(lacking.max())} {'failed' if only_failures else 'missing'})"
 
 
 def time_unit(seconds: float) -> tuple[str, float]:
