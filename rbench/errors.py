@@ -5,11 +5,29 @@ from difflib import get_close_matches
 
 
 class InputError(ValueError):
-    """A bad study, setting or argument. Raised in the trial call, it ends the run with exit status 2."""
+    """A bad study, setting or argument. Raised in the trial, it ends the run with exit status 2.
+
+    Examples
+    --------
+    >>> def problem(rng, n):
+    ...     if n < 2:
+    ...         raise InputError(f"n must be at least 2, not {n}.")
+    ...     return rng.standard_normal(n), 0.0
+    """
 
 
 class NotApplicable(Exception):
-    """Raised by a method, with the reason, where it does not apply. The cell is not a failure."""
+    """Raised by a method, with the reason, where it does not apply. The cell is not a failure.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> def least_squares(data):
+    ...     features, targets = data
+    ...     if len(features) < features.shape[1]:
+    ...         raise NotApplicable("there are fewer samples than features")
+    ...     return np.linalg.lstsq(features, targets)[0]
+    """
 
 
 class RunError(RuntimeError):
