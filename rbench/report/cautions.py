@@ -12,6 +12,7 @@ from rbench.analysis.summary import Summary
 from rbench.errors import did_you_mean
 from rbench.report.labels import Names
 from rbench.report.wording import counted, listed
+from rbench.store.view import Choice
 
 
 def _totals(reader: Reader, counts: np.ndarray) -> dict[str, int]:
@@ -117,6 +118,17 @@ def raised_warnings(reader: Reader) -> Iterator[str]:
     ]
     if parts:
         yield f"Warnings were raised by {listed(parts)}. The report's page has the messages."
+
+
+def tuned_to_an_edge(reader: Reader, tuning: list[Choice]) -> Iterator[str]:
+    names = Names(reader.info)
+    edges = dict.fromkeys(
+        f"{names.method(choice.estimator)} ({names.point({choice.axis: choice.value})})"
+        for choice in tuning
+        if choice.edge
+    )
+    if edges:
+        yield f"Tuning chose a value at the edge of its axis for {listed([*edges])}. A better one may lie beyond."
 
 
 def several_cpu_types(reader: Reader, entries: list[Entry]) -> Iterator[str]:

@@ -1,11 +1,9 @@
 """Everything that a report says, worked out once."""
 
 import json
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 from rbench.analysis.claims import ClaimResult, judge_claim
 from rbench.analysis.entries import Entry
@@ -16,19 +14,8 @@ from rbench.analysis.summary import Summary
 from rbench.report import cautions
 from rbench.report.labels import Names
 from rbench.report.statistics import Statistics
-from rbench.report.wording import counted, listed
-from rbench.store.view import StudyInfo
-
-
-@dataclass(frozen=True)
-class Choice:
-    """A value that `tune` chose."""
-
-    estimator: str
-    axis: str
-    value: Any
-    at: dict[str, Any]  # the grid point, or as much of it as the choice depends on
-    edge: bool  # it is the axis's least or largest value, so a better one may lie beyond
+from rbench.report.wording import counted
+from rbench.store.view import Choice, StudyInfo
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -91,7 +78,7 @@ def analyse(statistics: Statistics, folder: Path) -> Report:
         *cautions.doubtful_values(reader, summaries),
         *cautions.misspelt_methods(reader),
         *cautions.raised_warnings(reader),
-        *_tuned_to_an_edge(Names(info), tuning),
+        *cautions.tuned_to_an_edge(reader, tuning),
         *cautions.several_cpu_types(reader, entries),
     ]
     return Report(
@@ -118,13 +105,3 @@ def _extent(reader: Reader) -> str:
     if reader.info.precision:
         text += f", aiming at a precision of {100 * reader.info.precision:g}%"
     return text
-
-
-def _tuned_to_an_edge(names: Names, tuning: list[Choice]) -> Iterator[str]:
-    edges = dict.fromkeys(
-        f"{names.method(choice.estimator)} ({names.point({choice.axis: choice.value})})"
-        for choice in tuning
-        if choice.edge
-    )
-    if edges:
-        yield f"Tuning chose a value at the edge of its axis for {listed([*edges])}. A better one may lie beyond."
