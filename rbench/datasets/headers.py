@@ -44,7 +44,8 @@ def find_top(rows: list[Row]) -> Top | None:
         if all(map(_RULE.fullmatch, row)):
             continue
         found = _kinds_above_values(row, usual)
-        fills_most = 2 * filled[index] > width
+        names_one_column = len(row) == width == 2 and not row[0]  # as pandas writes it, beside its index
+        fills_most = 2 * filled[index] > width or names_one_column
         has_values = bool(found & {"number", "percentage"}) or found - {"empty"} == {"other value"}
         lacks_values = header is not None and fills_most and found == {"empty"}
         if not has_values and not lacks_values:
@@ -76,9 +77,13 @@ def _reading(row: Row, below: list[Row], has_header: bool) -> Reading:
     values = list(chain(*rows))
     if not numbers or not values:
         return "data"
-    if len(numbers) == 1:  # only the corner can tell, as in `site,2019`
-        is_heading = not corner or _HEADINGS.fullmatch(corner)
-        return "header" if is_heading and not has_header and _all_text(names) else "data"
+    if len(numbers) == 1:  # as in `site,2019`
+        if has_header:
+            return "data"
+        if (not corner or _HEADINGS.fullmatch(corner)) and _all_text(names):
+            return "header"
+        is_year = _YEAR.fullmatch(numbers[0]) and not _most(_YEAR.fullmatch, values)
+        return "probably data" if is_year else "data"
     counts_up = all(map(str.isdecimal, numbers)) and _rises(numbers)
     are_years = counts_up and all(map(_YEAR.fullmatch, numbers)) and not _most(_YEAR.fullmatch, values)
     if has_header:  # which may have been a wide title

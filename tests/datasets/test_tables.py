@@ -108,6 +108,7 @@ def test_each_setting_that_a_refusal_offers_gives_its_reading(read, content, rea
     [
         "a,b\n1,2\n3,4\n4,6\n",
         "n,2,1\ns,4,3\nboth,6,4\n",
+        "crop,2019\nrye,5\noats,3\n",
         "400,450,500\n3,1,2\n5,4,6\n",
         "nm,0.5,1.5\nred,2,1\nblue,4,3\n",
     ],
@@ -205,6 +206,11 @@ def test_a_first_row_that_is_named_like_the_others_is_kept(read):
 def test_dates_that_are_numbers_are_kept_with_a_warning(read):
     with pytest.warns(UserWarning, match="column date is read as data.*key=B2:B3"):
         assert read("date,x\n45304,5\n45305,3\n") == [[45304, 5], [45305, 3]]
+
+
+def test_pandas_s_index_beside_one_column_is_no_data(read):
+    with pytest.warns(UserWarning, match="column 1 is left out"):
+        assert read(pd.DataFrame({"x": [1.5, 2.5, 0.5]}).to_csv()) == [[1.5], [2.5], [0.5]]
 
 
 def test_quarters_run_in_order_of_time(read):
