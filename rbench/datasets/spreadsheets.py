@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import zipfile
 from itertools import chain
 from pathlib import Path
 from string import ascii_uppercase
@@ -12,6 +13,10 @@ from rbench.datasets.reading import import_extra, reading, warn
 from rbench.errors import InputError, did_you_mean
 
 SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+# A formula's cell with no value. One whose result is empty text has the type "str".
+_UNCALCULATED = re.compile(
+    rb'<c r="(\w+)"(?![^>]*t="str")[^>]*><f(?:[^>]*/>|[^<]*</f>)(?:<v ?/>|<v></v>)?</c>'
+)
 
 
 class Range(NamedTuple):
@@ -52,6 +57,8 @@ def sheet_as_csv(path: Path, name: str | None) -> tuple[str, str]:
             sheet = book.get_sheet_by_name(each, load_merged_cells=False)
             if rows := sheet.to_python(skip_empty_area=False, preserve_errors=True):
                 sheets[each] = rows
+        if path.suffix.lower() in (".xlsx", ".xlsm"):
+            _warn_of_uncalculated_formulas(path)
     if len(sheets) > 1:
         raise InputError(
             f"{path} has several sheets: {', '.join(sheets)}. Choose with problem.key=SHEET."
@@ -69,6 +76,19 @@ def sheet_as_csv(path: Path, name: str | None) -> tuple[str, str]:
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows([_cell(value) for value in row] for row in rows)
     return found, text.getvalue()
+
+
+def _warn_of_uncalculated_formulas(path: Path) -> None:
+    """Programs such as openpyxl save a formula without its value, and calamine gives that as an empty cell."""
+    with zipfile.ZipFile(path) as book:
+        sheets = (book.read(name) for name in book.namelist() if name.startswith("xl/worksheets/sheet"))
+        found = next(filter(None, map(_UNCALCULATED.search, sheets)), None)
+    if found:
+        warn(
+            path,
+            f"formulas such as that in {found[1].decode()} have no saved value, so they are read as empty. "
+            "To calculate them, open the file in a spreadsheet and save it",
+        )
 
 
 def _cell(value: object) -> str:

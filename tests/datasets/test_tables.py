@@ -259,6 +259,15 @@ def test_workbooks(tmp_path):
         read_array(path, "Sheet")
 
 
+def test_a_formula_that_was_never_calculated_is_not_dropped_in_silence(tmp_path):
+    book, path = openpyxl.Workbook(), tmp_path / "x.xlsx"
+    for number, row in enumerate(MATRIX, 1):
+        book.active.append([*row, f"=SUM(A{number}:C{number})"])
+    book.save(path)
+    with pytest.warns(UserWarning, match="that in D1 have no saved value"):
+        assert read_array(path).tolist() == MATRIX
+
+
 def test_a_long_table_keeps_its_digits(read):
     matrix = np.random.default_rng(0).normal(size=(80, 3))
     text = pd.DataFrame(matrix, columns=list("abc")).to_csv(index=False)
