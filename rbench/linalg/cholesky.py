@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from rbench.compiled import kernel
+from rbench.linalg.lanes import WIDTH, fma, load, store, times, zeros
 
 
 @kernel(error_model="numpy", fastmath={"reassoc", "contract"})
@@ -74,3 +75,37 @@ def solve(factored: np.ndarray, x: np.ndarray) -> None:
         entry = x[i]
         for k in range(i):
             x[k] -= factored[i, k] * entry
+
+
+@kernel
+def inverse_factor(factored: np.ndarray) -> np.ndarray:
+    """The inverse W of the Cholesky factor, after `factor(A)`. Then A^-1 = W'W.
+
+    Parameters
+    ----------
+    factored : ndarray, shape (n, n)
+        A, after `factor`.
+
+    Returns
+    -------
+    ndarray, shape (n, n)
+        A lower triangular matrix.
+
+    Examples
+    --------
+    >>> A = np.array([[4.0, 2.0], [2.0, 2.0]])
+    >>> factor(A)
+    True
+    >>> inverse_factor(A).tolist()
+    [[0.5, 0.0], [-0.5, 1.0]]
+    """
+    size = len(factored)
+    W = np.zeros((size, size))
+    for i in range(size):
+        for j in range(0, i, WIDTH):
+            sums = zeros()
+            for k in range(j, i):
+                sums = fma(factored[i, k], load(W, k * size + j, i - j), sums)
+            store(W, i * size + j, i - j, times(-factored[i, i], sums))
+        W[i, i] = factored[i, i]
+    return W

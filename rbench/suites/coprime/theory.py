@@ -4,11 +4,12 @@ import math
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 
 from rbench.arguments import as_choice, as_count, as_number
 from rbench.compiled import kernel
 from rbench.errors import InputError
+from rbench.linalg import cholesky
 from rbench.linalg.bases import GRAM_RANGE
 from rbench.suites.coprime import checks
 from rbench.suites.coprime.combining import averaging_weights, mmse_weights, prior_moments
@@ -75,9 +76,8 @@ def expected_error(
     if doas is None:
         check_prior(prior)
     each = checks.source_powers(powers, None if doas is None else len(checks.numbers(doas, "doas", -90, 90)))
-    if (
-        combiner == "selection"
-    ):  # every entry of the sample covariance has this variance, wherever the sources are
+    if combiner == "selection":
+        # Every entry of the sample covariance has this variance, wherever the sources are.
         return (2 * size - 1 if lags else size**2) * (sum(each) + noise_power) ** 2 / snapshots
     weights = unbiased = averaging_weights(array)
     if combiner == "mmse":
@@ -134,11 +134,11 @@ def cramer_rao(
     each = np.array(checks.source_powers(powers, sources), float)
     if (noise_power := as_number(noise_power, "noise_power")) == 0:
         raise InputError("The Cramer-Rao bound needs a positive noise_power.")
-    responses = _responses_and_slopes(places, angles, each / noise_power)
-    S = responses[:sources]
-    R = np.dot(S.T * (each / noise_power), S.conj())
+    snrs = each / noise_power
+    responses = _responses_and_slopes(places, angles, snrs)
+    R = blas.zherk(1.0, responses[:sources].T * np.sqrt(snrs), lower=True)
     R.flat[:: len(R) + 1] += 1
-    root, singular = lapack.zpotrf(R, lower=True)
+    root, singular = lapack.zpotrf(R, lower=True, overwrite_a=True)
     if singular:
         raise InputError(
             "The Cramer-Rao bound cannot be computed: noise_power is lost in the rounding of the powers."
@@ -160,8 +160,9 @@ def _responses_and_slopes(positions: np.ndarray, doas: np.ndarray, powers: np.nd
         sine, cosine = math.sin(math.radians(doas[k])), math.sin(math.radians(90 - abs(doas[k])))
         for i in range(len(positions)):
             turn = -math.pi * (positions[i] - middle)
-            out[k, i] = complex(math.cos(turn * sine), math.sin(turn * sine))
-            out[sources + k, i] = out[k, i] * complex(0.0, turn * cosine * math.radians(1.0) * powers[k])
+            real, imaginary = math.cos(turn * sine), math.sin(turn * sine)
+            rate = turn * cosine * math.radians(1.0) * powers[k]
+            out[k, i], out[sources + k, i] = complex(real, imaginary), complex(-rate * imaginary, rate * real)
     return out
 
 
@@ -171,38 +172,48 @@ def _invert_fisher_matrix(white: np.ndarray, noise: np.ndarray) -> np.ndarray | 
     Whitened, the derivatives of R by a DoA, a power and the noise power are d s^H + s d^H, s s^H and `noise`.
     Fisher's matrix has their inner products.
     """
-    sources, conjugate = len(white) // 2, white.conj()
-    with_noise = np.vecdot(white.reshape(2, sources, -1), np.dot(white[:sources], noise.T)).real
-    fisher, scales = _fisher_matrix(np.dot(conjugate, white.T), with_noise.copy(), np.vdot(noise, noise).real)
-    root, singular = lapack.dpotrf(fisher.T, overwrite_a=True)
-    if singular:
+    sources = len(white) // 2
+    with_noise = np.vecdot(white.reshape(2, sources, -1), np.dot(white[:sources], noise.T))
+    gram = blas.zherk(1.0, white.T, trans=2).T
+    fisher, scales = _fisher_matrix(gram, with_noise, np.vdot(noise, noise).real)
+    if not cholesky.factor(fisher):
         return None
-    inverse = lapack.dtrtri(root, overwrite_c=True)[0]
-    if not np.vdot(inverse.T, inverse.T) < GRAM_RANGE**2:
+    inverse = cholesky.inverse_factor(fisher)
+    if not np.vdot(inverse, inverse) < GRAM_RANGE**2:
         return None
-    rows = inverse[:sources] * scales[:sources, None]
-    return np.dot(rows, rows.T)
+    columns = inverse[:, :sources] * scales[:sources]
+    return np.dot(columns.T, columns)
 
 
 @kernel(error_model="numpy")
 def _fisher_matrix(
     G: np.ndarray, with_noise: np.ndarray, noise_energy: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return the lower triangle of Fisher's matrix, scaled to a unit diagonal, and the scales."""
+    """Return the lower triangle of Fisher's matrix, scaled to a unit diagonal, and the scales.
+
+    G is the lower triangle of the Gram matrix of the whitened responses s and slopes d.
+    """
     K = len(G) // 2
     F, scales = np.empty((2 * K + 1, 2 * K + 1)), np.empty(2 * K + 1)
     for k in range(K):
-        for m in range(K):
-            F[k, m] = 2 * (G[k, K + m] * G[m, K + k] + G[k, m] * G[K + m, K + k]).real
-            F[K + k, m] = 2 * (G[k, K + m] * G[m, k]).real
-            F[K + k, K + m] = (G[k, m] * G[m, k]).real
-        F[2 * K, k], F[2 * K, K + k] = 2 * with_noise[1, k], with_noise[0, k]
+        for m in range(k + 1):
+            ss, sd, ds, dd = G[k, m], G[K + m, k].conjugate(), G[K + k, m], G[K + k, K + m]
+            F[k, m] = 2 * (_real_inner(sd, ds) + _real_inner(ss, dd))
+            F[K + k, m], F[K + m, k] = 2 * _real_inner(sd, ss), 2 * _real_inner(ds, ss)
+            F[K + k, K + m] = _real_inner(ss, ss)
+        F[2 * K, k], F[2 * K, K + k] = 2 * with_noise[1, k].real, with_noise[0, k].real
     F[2 * K, 2 * K] = noise_energy
     for i in range(len(F)):
-        scales[i] = 1 / math.sqrt(F[i, i])
+        scales[i] = scale = 1 / math.sqrt(F[i, i])
         for j in range(i + 1):
-            F[i, j] *= scales[i] * scales[j]
+            F[i, j] *= scale * scales[j]
     return F, scales
+
+
+@kernel(forceinline=True)
+def _real_inner(a: complex, b: complex) -> float:
+    """The real part of a conj(b)."""
+    return a.real * b.real + a.imag * b.imag
 
 
 def _invert_by_svd(white: np.ndarray, noise: np.ndarray) -> np.ndarray:

@@ -170,6 +170,16 @@ def test_cramer_rao_is_the_same_from_fishers_matrix_and_from_the_svd(gap, monkey
         np.testing.assert_allclose(bound, expected, rtol=1e-5)
 
 
+@pytest.mark.parametrize(("m", "n", "sources"), [(2, 3, 1), (2, 3, 7), (3, 5, 13), (6, 11, 30)])
+def test_cramer_rao_of_many_sources_needs_no_svd(m, n, sources, monkeypatch):
+    monkeypatch.delattr(theory, "_invert_by_svd")
+    given = coprime.coprime_positions(m, n), np.linspace(-60, 55, sources)
+    powers = np.linspace(1, 10, sources)
+    expected = reference.cramer_rao(*given, powers, 2, 100)
+    bound = coprime.cramer_rao(*given, snapshots=100, powers=powers, noise_power=2)
+    np.testing.assert_allclose(bound, expected, rtol=0, atol=1e-10 * expected.max())
+
+
 def test_cramer_rao_inverts_a_finite_difference_fisher_matrix():
     positions, point = [0, 0.7, 2.5, 4], np.array([-20, 35, 2, 0.5, 1.5])
 
