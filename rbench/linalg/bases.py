@@ -268,10 +268,10 @@ def principal_basis(A: np.ndarray, out: np.ndarray) -> float:
             for i in range(rank):
                 energy += values[i] ** 2
             return math.sqrt(energy)
-    padded = np.zeros((size, max(count, rank)))  # zero columns make the thin SVD return enough vectors
+    padded = np.empty((size, max(count, rank)))  # zero columns make the thin SVD return enough vectors
     for i in range(size):
-        for j in range(count):
-            padded[i, j] = A[i, j]
+        for j in range(padded.shape[1]):
+            padded[i, j] = A[i, j] if j < count else 0.0
     left, values, _ = thin_svd(padded)
     for i in range(rank):
         energy += values[i] * values[i]

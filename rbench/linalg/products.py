@@ -18,6 +18,7 @@ GRAM_BLAS_ROWS, GRAM_COLUMNS = 128, 512
 CACHE_ENTRIES, GROUP_ENTRIES = 2**14, 2**11
 MEMORY_ENTRIES = 2**18  # a larger array is taken to be out of cache
 PANEL, BAND = 2048, 20  # the processor fetches ahead along only so many rows at once
+STRIP = 256  # columns that are transposed together
 
 Span = tuple[int, int]
 
@@ -248,10 +249,13 @@ def transposed(A: np.ndarray) -> np.ndarray:
     """
     rows, columns = A.shape
     out = np.empty((columns, rows))
-    for start in range(0, rows, 4 * WIDTH):
-        for j in range(columns):
-            for i in range(start, min(start + 4 * WIDTH, rows)):
-                out[j, np.uintp(i)] = A[np.uintp(i), j]
+    # Rows that are far apart in a large matrix may compete for the same few places in the cache.
+    height = WIDTH if A.size > 4 * MEMORY_ENTRIES else 4 * WIDTH
+    for left in range(0, columns, STRIP):
+        for top in range(0, rows, height):
+            for j in range(left, min(left + STRIP, columns)):
+                for i in range(top, min(top + height, rows)):
+                    out[np.uintp(j), np.uintp(i)] = A[np.uintp(i), np.uintp(j)]
     return out
 
 

@@ -1,8 +1,10 @@
 from itertools import product
 
+import numba
 import numpy as np
 import pytest
 
+from rbench.linalg import lanes, tiles
 from rbench.linalg.products import (
     frobenius,
     gram_matrix,
@@ -11,6 +13,7 @@ from rbench.linalg.products import (
     multiply,
     multiply_transposed,
     rescale,
+    transposed,
     unfold,
 )
 from tests.reference import tucker as reference
@@ -44,14 +47,19 @@ def test_a_product_touches_nothing_beyond_its_arrays(rows, columns, depth):
     assert np.isnan(memory).sum() == 40
 
 
+@pytest.mark.parametrize("avx512", [False, True])
 @pytest.mark.parametrize("dtype", [np.float64, np.float32])
-def test_every_height_and_width_of_tile_writes_just_its_own_entries(dtype):
+def test_every_height_and_width_of_tile_writes_just_its_own_entries(dtype, avx512, monkeypatch):
+    """LLVM makes the code for either kind of processor run on this one."""
+    for module in (lanes, tiles):
+        monkeypatch.setattr(module, "has_avx512", lambda: avx512)
+    uncached = numba.njit(multiply.py_func)
     rng, batches, depth = np.random.default_rng(4), 3, 5
     for rows, columns in product(range(1, 14), range(1, 35)):
         A = rng.integers(-9, 10, (rows, depth)).astype(dtype)
         X = rng.integers(-9, 10, (batches, depth, columns)).astype(dtype)
         memory = np.full(batches * rows * columns + 80, np.nan, dtype)
-        multiply(A, X.reshape(-1, columns), memory[40:-40].reshape(-1, columns))
+        uncached(A, X.reshape(-1, columns), memory[40:-40].reshape(-1, columns))
         assert np.array_equal(memory[40:-40], (A @ X).ravel())
         assert np.isnan(memory).sum() == 80
 
@@ -61,6 +69,12 @@ def test_gram_matrices_equal_numpys(shape):
     A, out = np.random.default_rng(3).standard_normal(shape), np.full((shape[0],) * 2, np.nan)
     gram_matrix(A, out)
     np.testing.assert_allclose(out, A @ A.T, atol=1e-10)
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (33, 257), (13, 90_001), (90_001, 13)])
+def test_transposes_equal_numpys(shape):
+    A = np.random.default_rng(5).standard_normal(shape)
+    assert np.array_equal(transposed(A), A.T)
 
 
 def test_sums_do_not_depend_on_alignment():

@@ -30,7 +30,7 @@ def fixed_point(A: np.ndarray, basis: np.ndarray, tol: float) -> float:
     tiles = -(-A.shape[1] // TILE)
     samples, signs, S = transposed(A), signs_of(A, basis), np.empty((rank, size))
     multiply_transposed(signs, A, S)
-    directions, bits = np.empty((tiles * size, TILE), np.float32), np.zeros((tiles * rank, 2), np.intp)
+    directions, bits = np.empty((tiles * size, TILE), np.float32), np.empty((tiles * rank, 2), np.intp)
     _tile(samples, signs, directions, bits)
     step = min(max(CHUNK // rank, 1), tiles)
     rough_basis, projections = np.empty((rank, size), np.float32), np.empty((step * rank, TILE), np.float32)
