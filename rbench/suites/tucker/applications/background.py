@@ -108,6 +108,10 @@ def adaptive_mean(video: np.ndarray, forgetting: float = 0.95) -> np.ndarray:
     ndarray, (frame, row, column)
         Each frame's background.
 
+    References
+    ----------
+    Chachlakis 2021, Section 2.6.2.
+
     Examples
     --------
     >>> adaptive_mean(np.array([0.0, 8, 8]).reshape(3, 1, 1), forgetting=0.5).ravel()
@@ -132,6 +136,10 @@ def dta(video: np.ndarray, rank: int = 3, forgetting: float = 0.95) -> np.ndarra
     -------
     ndarray, (frame, row, column)
         Each frame's background.
+
+    References
+    ----------
+    Chachlakis 2021, Section 2.6.2.
 
     Examples
     --------
@@ -163,6 +171,10 @@ def lrut(video: np.ndarray, rng: np.random.Generator, rank: int = 3, tol: float 
     ndarray, (frame, row, column)
         Each frame's background.
 
+    References
+    ----------
+    Chachlakis 2021, Section 2.6.2.
+
     Examples
     --------
     >>> video = 100 + np.random.default_rng(0).normal(size=(12, 8, 8))
@@ -192,6 +204,10 @@ def growing_batch(video: np.ndarray, rank: int = 3, solver: str = "svd", tol: fl
     ndarray, (frame, row, column)
         Each frame's background.
 
+    References
+    ----------
+    Chachlakis 2021, Section 2.6.2.
+
     Examples
     --------
     >>> video = 100 + np.random.default_rng(0).normal(size=(12, 8, 8))
@@ -219,6 +235,10 @@ def ostd(video: np.ndarray, rank: int = 10) -> np.ndarray:
     -------
     ndarray, (frame, row, column)
         Each frame's background.
+
+    References
+    ----------
+    Chachlakis 2021, Section 2.6.2.
 
     Examples
     --------
@@ -255,6 +275,10 @@ def dl1tucker(
     -------
     ndarray, (frame, row, column)
         Each frame's background.
+
+    References
+    ----------
+    Chachlakis 2021, Section 2.6.2.
 
     Examples
     --------

@@ -159,6 +159,10 @@ def uncompressed(data: Split, classifier: Callable[[], Any] | None = None) -> np
     ndarray, (test image,)
         The predicted classes.
 
+    References
+    ----------
+    Chachlakis 2021, Section 2.5.3.
+
     Examples
     --------
     >>> images = np.array([np.eye(4), np.ones((4, 4))])
@@ -227,6 +231,10 @@ def vectorised(
     -------
     ndarray, (test image,)
         The predicted classes.
+
+    References
+    ----------
+    Chachlakis 2021, Section 2.5.3.
 
     Examples
     --------

@@ -89,6 +89,10 @@ def uncompressed(data: Split, at: Sequence[int]) -> np.ndarray:
     ndarray, (len(at), test image)
         The predicted classes.
 
+    References
+    ----------
+    Chachlakis 2021, Section 2.6.2.
+
     Examples
     --------
     >>> images = np.array([np.eye(4), np.ones((4, 4))] * 3)
@@ -117,6 +121,10 @@ def tracked(data: Split, at: Sequence[int], tracker: Callable[..., Any], ranks: 
     -------
     ndarray, (len(at), test image)
         The predicted classes.
+
+    References
+    ----------
+    Chachlakis 2021, Section 2.6.2.
 
     Examples
     --------
@@ -147,6 +155,10 @@ def ostd(data: Split, at: Sequence[int], rank: int = 10) -> np.ndarray:
     -------
     ndarray, (len(at), test image)
         The predicted classes.
+
+    References
+    ----------
+    Chachlakis 2021, Section 2.6.2.
 
     Examples
     --------

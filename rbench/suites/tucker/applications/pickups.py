@@ -208,6 +208,10 @@ def dl1tucker(
         NaN for the known days.
     threshold : float
 
+    References
+    ----------
+    Chachlakis 2021, Section 2.6.2.
+
     Examples
     --------
     >>> maps = np.array([np.ones((4, 4))] * 6 + [np.eye(4)])

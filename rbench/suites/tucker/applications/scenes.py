@@ -174,6 +174,10 @@ def dl1tucker(
     ranks, batch, memory, window, threshold_scale, solver
         As in `DynamicL1Tucker`.
 
+    References
+    ----------
+    Chachlakis 2021, Section 2.6.2.
+
     Examples
     --------
     >>> video = np.repeat([[[9.0, 1], [0, 0]], [[1, 1], [9, 9]]], 10, axis=0)[..., None]
@@ -212,6 +216,10 @@ def sscd(
         As in `SSCD`.
     drift, threshold : float
         As in `SSCD.alarms`.
+
+    References
+    ----------
+    Chachlakis 2021, Section 2.6.2.
 
     Examples
     --------
@@ -288,6 +296,10 @@ def accuracy(estimate: Sequence[int], truth: Clip) -> float:
     estimate : sequence of int
         The frames, counted from 0, at which a method finds that a scene begins.
     truth : Clip
+
+    References
+    ----------
+    Chachlakis 2021, Section 2.6.2.
 
     Examples
     --------
