@@ -71,10 +71,10 @@ class Project:
         """How many cells are stored so far."""
         return int((rbench.load(self.out).status > 0).sum()) if (self.out / "results.zarr").exists() else 0
 
-    def processes(self):
-        """The processes, other than this one, that work in the project's folder."""
+    def processes(self, entry="process_main"):
+        """The children that rbench has started in the project's folder, or those with this entry point."""
         found = [p for p in psutil.process_iter(["cwd", "cmdline"]) if p.info["cwd"] == str(self.folder)]
-        return [p for p in found if "process_main" in " ".join(p.info["cmdline"] or ())]
+        return [p for p in found if entry in " ".join(p.info["cmdline"] or ())]
 
 
 @pytest.fixture

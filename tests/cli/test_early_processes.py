@@ -17,7 +17,7 @@ WAITING = """
 def test_the_report_is_written_even_if_its_process_is_killed(project, wait_until):
     project.append("toy.py", WAITING)
     command = project.start("toy.yaml", "methods.mean=toy.waiting", "realizations=3", "out=out")
-    (reporter,) = wait_until(lambda: [p for p in project.processes() if "reporter" in " ".join(p.cmdline())])
+    (reporter,) = wait_until(lambda: project.processes("reporter"))
     reporter.kill()
     project.write("go", "")
     output = command.communicate(timeout=240)[0]

@@ -156,8 +156,9 @@ def test_a_reason_that_never_passes_ends_the_run(site, capsys, reason):
 def test_a_small_study_asks_for_one_job_shows_the_queue_and_cancels_it_on_ctrl_c(site):
     site.clear("slow")
     interruptible = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.default_int_handler)}
-    run = site.project.start(*WORDS, "cluster.jobs=50", "cluster.directives=[--hold]", **interruptible)
-    next(line for line in run.stdout if "1 in the SLURM queue (JobHeldUser)" in line)
+    words = *WORDS, "realizations=5", "cluster.jobs=50", "cluster.directives=[--hold]"
+    run = site.project.start(*words, **interruptible)
+    assert "1 in the SLURM queue" in next(line for line in run.stdout if "(JobHeldUser)" in line)
     assert len(slurm("squeue", "-h").splitlines()) == 1
     run.send_signal(signal.SIGINT)
     run.communicate(timeout=100)

@@ -93,7 +93,7 @@ def test_a_killed_driver_takes_its_hung_workers_with_it(project, wait_until):
     driver = project.start(
         "toy.yaml", "methods.median._target_=toy.hang", "realizations=999", "out=out", "cluster.workers=2"
     )
-    wait_until(lambda: len(project.processes()) == 2)
+    wait_until(lambda: len(project.processes("runner_main")) == 2)
     project.write("now", "")
     wait_until(lambda: len(list(project.folder.glob("hung*"))) == 2)
     driver.kill()
