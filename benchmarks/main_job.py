@@ -1,6 +1,10 @@
-"""`+exp=dl1tucker` as users run it: cold, warm, and at the published 20,000 realizations."""
+"""`+exp=dl1tucker` as users run it: cold, warm, and at the published 20,000 realizations.
+
+python -m benchmarks.main_job [short]
+"""
 
 import os
+import sys
 import tempfile
 
 from benchmarks.commands import measure
@@ -14,6 +18,8 @@ if __name__ == "__main__":
             "default": "seed=0",
             "paper": "realizations=paper",
         }
+        if sys.argv[1:] == ["short"]:
+            del cases["paper"]
         seconds = []
         for number, (case, override) in enumerate(cases.items()):
             words = ["+exp=dl1tucker", "cluster.workers=2", override, f"out=run{number}"]
